@@ -21,6 +21,7 @@ export default defineConfig({
           hookTimeout: 480_000,
         },
       },
+      { test: { name: 'home', include: ['test/homes/make.spec.ts'], testTimeout: 120_000 } },
     ],
   },
 });
