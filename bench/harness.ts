@@ -6,6 +6,7 @@ import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
 import { SMALL_ENCODER } from '../src/corpus/encoders/pair.ts';
+import { quantileOfSorted, sorted } from '../src/stats/descriptive.ts';
 import { dataPath, hospital, recordIds, referencePart, WORK, writeReferenceSplit } from './real-data.ts';
 
 const beside = (path: string) => fileURLToPath(new URL(path, import.meta.url));
@@ -119,6 +120,11 @@ export async function timeEach<T>(items: T[], work: (item: T) => Promise<unknown
     times.push(performance.now() - start);
   }
   return times;
+}
+
+export function spreadOf(times: number[]) {
+  const at = (share: number) => +quantileOfSorted(sorted(times), share).toFixed(2);
+  return { 'median ms': at(0.5), '95th percentile': at(0.95) };
 }
 
 /** Imports the hospital's patients of some parts of the reference split as a cohort. */

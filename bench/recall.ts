@@ -3,7 +3,6 @@ import { cpSync, existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { TASKS } from '../src/clinical/tasks.ts';
 import { featuresOf } from '../src/cohort/columns.ts';
-import { graphSearch } from '../src/corpus/search/dense.ts';
 import { wordingsOf } from '../src/evidence/phrases.ts';
 import { dot, mean } from '../src/stats/descriptive.ts';
 import { Random } from '../src/stats/random.ts';
@@ -19,14 +18,12 @@ console.log('adding 12,787 records:', cli(home, 'corpus', 'import', dataPath('pu
 
 const workspace = new Workspace(home);
 await withLibrary(workspace, async (library) => {
-  const { embedder, index } = library.vectors!;
   const random = new Random(1);
   const phrases = TASKS.flatMap((task) =>
     wordingsOf(featuresOf(task).physiology.map(({ concept }) => concept)).map(({ phrase }) => phrase),
   );
   const titles = Array.from(library.corpus.all(), ({ paper }) => paper.title);
   const queries = [phrases, titles].flatMap((texts) => random.shuffled(texts).slice(0, 100));
-  const hashes = new Map(library.corpus.sql<[number, string]>('SELECT key, text_hash FROM records').raw().all());
 
   const rows = [];
   for (const [from, to] of [
@@ -35,25 +32,16 @@ await withLibrary(workspace, async (library) => {
     [2015, 2015],
     [2001, 2001],
   ] as const) {
-    const selection = library.selection({ era: { from, to } });
-    const vectors = Array.from(selection.keys, (key) => embedder.store.get(embedder.articles, hashes.get(key)!)!);
-    const [served, graph] = [[] as number[], [] as number[]];
+    const keys = library.selection({ era: { from, to } }).strata.flatMap((stratum) => [...stratum.keys]);
+    const vectors = new Map(keys.map((key) => [key, library.vectorOf(key)]));
+    const recalls = [];
     for (const text of queries) {
-      const query = await embedder.query(text);
-      const scores = vectors.map((vector) => dot(query, vector));
-      const tenth = scores.toSorted((a, b) => b - a)[9]!;
-      const recallOf = (hits: { key: number }[]) =>
-        hits.filter(({ key }) => scores[selection.placeOf(key)]! >= tenth).length / 10;
-      served.push(recallOf(await library.search([{ text, weight: 1 }], { era: { from, to } }, 10, 'dense')));
-      graph.push(recallOf(graphSearch(index, query, selection, 10)));
+      const query = await library.embedder!.query(text);
+      const tenth = Array.from(vectors.values(), (vector) => dot(query, vector)).sort((a, b) => b - a)[9]!;
+      const hits = await library.search([{ text, weight: 1 }], { era: { from, to } }, 10, 'dense');
+      recalls.push(hits.filter(({ key }) => dot(query, vectors.get(key)!) >= tenth).length / 10);
     }
-    rows.push({
-      from,
-      to,
-      records: vectors.length,
-      'as served': +mean(served).toFixed(4),
-      'HNSW alone': +mean(graph).toFixed(4),
-    });
+    rows.push({ from, to, records: keys.length, 'recall@10': +mean(recalls).toFixed(4) });
   }
   console.table(rows);
 });

@@ -57,7 +57,9 @@ for (const [task, all] of Object.entries(patients)) {
       .map((example) => scaled(example, model.predictor.save().weights))
       .map(({ hourly, treatment }) => [hourly, treatment]),
     vectors: await withLibrary(workspace, async (library) =>
-      Array.from(library.selection({ era: model.era }).keys, (key) => library.vectors!.index.getPoint(key)),
+      library
+        .selection({ era: model.era })
+        .strata.flatMap(({ keys }) => Array.from(keys, (key) => library.vectorOf(key))),
     ),
     warmUp: WARM_UP,
   });

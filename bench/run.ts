@@ -19,6 +19,7 @@ const BENCHMARKS = [
   'trees',
   'trees-speed',
   'ensemble',
+  'scale',
 ];
 
 const names = process.argv.length > 2 ? process.argv.slice(2) : ['request'];

@@ -6,6 +6,8 @@ import { type Database, openDatabase } from '../store/database.ts';
 import type { Home } from '../store/home.ts';
 import { quoted } from '../support/format.ts';
 import { Problem } from '../support/problem.ts';
+import type { Segment } from './embedded/segments.ts';
+import type { Embedder } from './embedder.ts';
 import type { EncoderPair } from './encoders/pair.ts';
 import type { SavedSearch } from './pubmed/saved-searches.ts';
 
@@ -35,6 +37,11 @@ const MIGRATIONS = [
    CREATE TABLE state (name TEXT PRIMARY KEY, json TEXT NOT NULL);
    CREATE VIEW citable AS
      SELECT * FROM records WHERE NOT retracted AND NOT notice AND id NOT IN (SELECT id FROM exclusions);`,
+  // The one vector index becomes the first segment.
+  `CREATE INDEX records_by_year ON records (coalesce(year, 0));
+   UPDATE state SET json = json_remove(json_set(json, '$.segments', json(iif(json ->> 'dimensions' > 0,
+     json_array(json_object('from', 0, 'to', 4095, 'id', json ->> 'indexId')), '[]'))), '$.indexId')
+   WHERE name = 'edition';`,
 ];
 
 /** What the last finished change left. */
@@ -43,12 +50,21 @@ export interface Edition {
   fingerprint: string;
   /** Null for BM25 alone. */
   encoder: EncoderPair | null;
-  /** Names the vector index of exactly these records. */
-  indexId: string;
+  /** Of the embedded vector index. */
+  segments: Segment[];
+  /** Its OpenSearch index, if it was published to one. `owner` starts the names of all that this home has made. */
+  cluster?: { index: string; owner: string; generation: number };
   dimensions: number;
   /** The records are the demo's notes. */
   samples: boolean;
   publishedAt: string;
+}
+
+/** An edition, with the connection that sees it and the vectors of its records. */
+export interface Volume {
+  corpus: Corpus;
+  edition: Edition;
+  embedder?: Embedder;
 }
 
 interface State {
@@ -122,9 +138,19 @@ export class Corpus {
     return this.where('key = ?', key)[0]!;
   }
 
-  /** By citation id, bare PMID or DOI. A `doi:` id still finds its paper after that has gained a PMID. */
+  textHashOf(key: number): string {
+    return this.sql<string>('SELECT text_hash FROM records WHERE key = ?').pluck().get(key)!;
+  }
+
+  lastKey(): number {
+    return this.sql<number>('SELECT coalesce(max(key), 0) FROM records').pluck().get()!;
+  }
+
+  /** By citation id, PMID, PubMed address or DOI. A `doi:` id still finds its paper after that has gained a PMID. */
   find(name: string): StoredPaper | undefined {
-    const id = name.trim().replace(/^(pmid:?\s*)?(\d+)$/i, 'pmid:$2');
+    const id = name
+      .trim()
+      .replace(/^(pmid:?\s*|(?:https?:\/\/)?pubmed\.ncbi\.nlm\.nih\.gov\/)?(\d+)\/?(?:[?#].*)?$/i, 'pmid:$2');
     return this.where('id = ?', id)[0] ?? this.where('doi = ?', doiIn(id) ?? null)[0];
   }
 

@@ -30,6 +30,13 @@ export class Embedder {
     return this.pair.article;
   }
 
+  /** The stored vector of a record's text. */
+  article(textHash: string): Float32Array {
+    const vector = this.store.get(this.articles, textHash);
+    if (vector) return vector;
+    throw new Problem('damaged_data', 'Stored vectors are missing; `anamnesis corpus reindex` embeds them again');
+  }
+
   /** Embeds every record that has no vector yet, and returns how many texts that took. */
   async embedRecords(corpus: Corpus): Promise<number> {
     const missing = new Map<string, number>();

@@ -1,13 +1,15 @@
-import { createHash } from 'node:crypto';
 import type { Home } from '../store/home.ts';
-import { Problem, systemCodeOf } from '../support/problem.ts';
+import { digestOfLines } from '../support/bytes.ts';
+import { messageOf, Problem, systemCodeOf } from '../support/problem.ts';
 import type { Progress } from '../support/progress.ts';
-import { Corpus, type Edition } from './corpus.ts';
+import { Corpus, type Edition, type Volume } from './corpus.ts';
 import { type Changes, Editor } from './editor.ts';
+import { EmbeddedEngine } from './embedded/engine.ts';
+import { segmentsOf } from './embedded/segments.ts';
 import { Embedder } from './embedder.ts';
 import { describeEncoder, type EncoderPair, encoderNamed, MEDCPT } from './encoders/pair.ts';
+import { growable, indexEdition } from './engines.ts';
 import { Library } from './library.ts';
-import { buildIndex, readIndex, removeIndexesExcept, saveIndex, type VectorIndex } from './vector-index.ts';
 
 export interface Revision {
   home: Home;
@@ -30,8 +32,8 @@ export interface Revised extends Changes {
 }
 
 /**
- * The one way to change the corpus. Records, BM25 and the name of the vector index change in one transaction, which
- * commits only once that index is on disk: whenever this dies, readers see the old edition or the new one, whole.
+ * The one way to change the corpus. Records, their words and the name of the index change in one transaction, which
+ * commits only once that index is ready: whenever this dies, readers see the old edition or the new one, whole.
  */
 export async function revise(revision: Revision): Promise<Revised> {
   const { home, progress } = revision;
@@ -47,18 +49,23 @@ export async function revise(revision: Revision): Promise<Revised> {
     editor.dropSamplesIfReal();
     const embedded = (await embedder?.embedRecords(corpus)) ?? 0;
     const edition = editionOf(corpus, embedder);
-    corpus.setState('edition', edition);
-
-    const { index, isSaved } = await indexFor(revision, corpus, embedder, edition, before);
-    if (revision.preview) {
-      await revision.preview(new Library(corpus, edition, embedder && index && { embedder, index }));
-    } else {
-      if (index && !isSaved) await saveIndex(home.indexes, edition.indexId, index);
-      // Still under the lock, so that the next writer's file is safe. The last edition's is current until the commit.
-      removeIndexesExcept(home.indexes, [edition.indexId, before?.indexId]);
-    }
     const records = corpus.sql<number>('SELECT count(*) FROM records').pluck().get()!;
-    corpus.database.exec(revision.preview ? 'ROLLBACK' : 'COMMIT');
+    const [volume, succession] = [
+      { corpus, edition, embedder },
+      { before, afresh: revision.reindex },
+    ];
+    if (revision.preview) {
+      corpus.setState('edition', edition);
+      await revision.preview(
+        new Library(volume, new EmbeddedEngine(volume, progress, growable(edition, succession))),
+      );
+      corpus.database.exec('ROLLBACK');
+    } else {
+      const tidy = await indexEdition(volume, succession, progress);
+      corpus.setState('edition', edition);
+      corpus.database.exec('COMMIT');
+      if (tidy) await afterwards(volume, tidy, progress);
+    }
     return {
       ...editor.changes,
       embedded,
@@ -69,6 +76,16 @@ export async function revise(revision: Revision): Promise<Revised> {
   } finally {
     corpus.close();
     await embedder?.close();
+  }
+}
+
+/** Tidies under the lock. The edition is already published, so a failure only leaves the work to the next change. */
+async function afterwards({ corpus, edition }: Volume, tidy: () => Promise<void>, progress: Progress) {
+  try {
+    begin(corpus);
+    if (corpus.state('edition')!.publishedAt === edition.publishedAt) await tidy();
+  } catch (error) {
+    progress.note(`Superseded documents stay in the cluster until the next change: ${messageOf(error)}`);
   }
 }
 
@@ -104,33 +121,19 @@ function chooseEncoder(
 
 function editionOf(corpus: Corpus, embedder: Embedder | undefined): Edition {
   const encoder = embedder?.pair ?? null;
-  const digest = (...queries: string[]) => {
-    const hash = createHash('sha256').update(JSON.stringify(encoder));
-    for (const query of queries)
-      for (const line of corpus.sql<string>(query).pluck().iterate()) hash.update(`${line}\n`);
-    return hash.digest('hex').slice(0, 16);
-  };
-  const anyText = corpus.sql<string>('SELECT text_hash FROM records LIMIT 1').pluck().get();
+  const lines = (query: string) => corpus.sql<string>(query).pluck();
+  const anyText = lines('SELECT text_hash FROM records LIMIT 1').get();
+  const dimensions = (anyText && embedder?.article(anyText).length) || 0;
   return {
-    fingerprint: digest('SELECT content_hash FROM records ORDER BY id', 'SELECT id FROM exclusions ORDER BY id'),
-    indexId: digest("SELECT key || ' ' || text_hash FROM records ORDER BY key"),
+    fingerprint: digestOfLines(
+      JSON.stringify(encoder),
+      lines('SELECT content_hash FROM records ORDER BY id').iterate(),
+      lines('SELECT id FROM exclusions ORDER BY id').iterate(),
+    ),
     encoder,
-    dimensions: (anyText && embedder?.store.get(embedder.articles, anyText)?.length) || 0,
+    dimensions,
+    segments: encoder && dimensions > 0 ? segmentsOf(corpus, encoder) : [],
     samples: corpus.sql("SELECT 1 FROM records WHERE id GLOB 'sample:*'").get() !== undefined,
     publishedAt: new Date().toISOString(),
   };
-}
-
-async function indexFor(
-  { home, progress, reindex }: Revision,
-  corpus: Corpus,
-  embedder: Embedder | undefined,
-  edition: Edition,
-  before: Edition | undefined,
-): Promise<{ index?: VectorIndex; isSaved?: boolean }> {
-  if (!embedder || edition.dimensions === 0) return {};
-  const canGrow = before?.dimensions && !reindex && isSameEncoder(before.encoder, edition.encoder);
-  const previous = canGrow ? await readIndex(home.indexes, before) : undefined;
-  if (previous && before?.indexId === edition.indexId) return { index: previous, isSaved: true };
-  return { index: await buildIndex(corpus, embedder, edition.dimensions, progress, previous) };
 }

@@ -120,7 +120,7 @@ async function nearestToLiteral(
 ): Promise<Ranked[]> {
   const found: Ranked[] = [];
   for (const { stream, terms } of subQueriesOf(question).filter((query) => streams.includes(query.stream))) {
-    const hits = await library.search(terms, scopeOf(question), question.k, library.vectors ? 'dense' : 'bm25');
+    const hits = await library.search(terms, scopeOf(question), question.k, library.embedder ? 'dense' : 'bm25');
     found.push(...hits.map(({ key, score }) => ({ key, score, stream })));
   }
   found.sort((a, b) => b.score - a.score);
@@ -169,7 +169,7 @@ export async function prepareRetrieval(
     // Lets a server go on answering.
     await new Promise(setImmediate);
   }
-  await library.vectors?.embedder.storePhrases([...new Set([...topics, ...wordings].map(({ phrase }) => phrase))]);
+  await library.embedder?.storePhrases([...new Set([...topics, ...wordings].map(({ phrase }) => phrase))]);
 }
 
 function citer(library: Library, { topic, drivers }: Question): (ranked: Ranked) => DriverCitation {
@@ -204,7 +204,7 @@ function shortfall(library: Library, { era }: Question, found: number): string {
 
 /** Says so if the corpus has nothing at all from an era, and what to do about it. */
 export function emptyEraNote(library: Library, era: Era): string | undefined {
-  if (library.count({ era }) > 0) return undefined;
+  if (library.selection({ era }).count > 0) return undefined;
   const years = library.years();
   const holdings = years ? `; it spans ${formatEra(years)}` : '';
   return `era: the corpus has no citable record from ${formatEra(era)}${holdings}. Choose other years, or add records from these.`;

@@ -40,6 +40,28 @@ const settingsSchema = z.strictObject({
     ({ tlsCertificate, tlsKey }) => Boolean(tlsCertificate) === Boolean(tlsKey),
     'give tlsCertificate and tlsKey together',
   ),
+  search: section({
+    /** The nodes of an OpenSearch cluster. With none, the search is embedded. */
+    urls: z
+      .array(
+        webAddress.refine(
+          (url) => !/^[^/]*\/\/[^/]*@/.test(url),
+          'give search.username and OPENSEARCH_PASSWORD instead',
+        ),
+      )
+      .default([]),
+    username: z.string().default(''),
+    /** A PEM file with the authority of the cluster's certificates. */
+    certificate: z.string().default(''),
+    /** What the names of this home's indexes start with. */
+    index: z
+      .string()
+      .regex(/^[a-z0-9][a-z0-9_-]{0,99}$/, 'use lower-case letters, digits, _ and -')
+      .default('anamnesis'),
+    shards: z.int().min(1).max(1024).default(2),
+    /** The copies of each shard, as far as there are nodes for them. */
+    replicas: z.int().min(0).max(10).default(1),
+  }),
   cdsHooks: section({
     fhirServers: z.array(webAddress).default([]),
     clients: z.array(cdsClient).default([]),

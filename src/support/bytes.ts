@@ -21,3 +21,10 @@ export async function sha256OfFile(path: string): Promise<string> {
   await pipeline(createReadStream(path, { highWaterMark: 1 << 20 }), hash);
   return hash.digest('hex');
 }
+
+/** A short digest of more lines than could be held at once. */
+export function digestOfLines(heading: string, ...parts: Iterable<string>[]): string {
+  const hash = createHash('sha256').update(heading);
+  for (const part of parts) for (const line of part) hash.update(`${line}\n`);
+  return hash.digest('hex').slice(0, 16);
+}

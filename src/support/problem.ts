@@ -29,6 +29,7 @@ export const PROBLEM_STATUS = {
   internal_error: 500,
   pubmed_failed: 502,
   encoder_unavailable: 503,
+  search_unavailable: 503,
   busy: 503,
   not_ready: 503,
 } as const;

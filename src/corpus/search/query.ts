@@ -29,14 +29,18 @@ export function ftsPhrase(text: string): string {
   return `"${text.replace(/["\0]/g, ' ')}"`;
 }
 
-/** The `limit` best of `scores`, whose entries belong to `keys`. Ties go to the lower key. */
-export function best(keys: Int32Array, scores: ArrayLike<number>, limit: number, floor = -Infinity): Scored[] {
-  const top: Scored[] = [];
-  for (let i = 0; i < keys.length; i++) {
-    const score = scores[i]!;
-    if (score <= (top.length === limit ? top[limit - 1]!.score : floor)) continue;
-    top.splice(top.findLastIndex((other) => other.score >= score) + 1, 0, { key: keys[i]!, score });
-    top.length = Math.min(top.length, limit);
+/** The `limit` best of the records that it is offered. Ties go to the lower key. */
+export class Best {
+  readonly found: Scored[] = [];
+
+  constructor(private readonly limit: number) {}
+
+  offer(key: number, score: number): void {
+    const { found, limit } = this;
+    let place = found.length;
+    while (place > 0 && (found[place - 1]!.score - score || key - found[place - 1]!.key) < 0) place--;
+    if (place === limit) return;
+    found.splice(place, 0, { key, score });
+    if (found.length > limit) found.pop();
   }
-  return top;
 }

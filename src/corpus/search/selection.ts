@@ -1,37 +1,74 @@
+import type { Era } from '../../clinical/era.ts';
+import { sum } from '../../support/collections.ts';
 import type { Corpus } from '../corpus.ts';
+import type { Population } from '../eligibility.ts';
 import type { Scope } from './query.ts';
 
-/** The records of a scope. */
-export class Selection {
-  /** By key: the record's place in `keys`, or -1. */
-  private readonly places: Int32Array;
-  /** The vectors of `keys`, row by row, once an exact search has needed them. */
-  vectors?: Float32Array;
+/** The citable records of one year and population. Every scope is a union of these. */
+export interface Stratum {
+  year: number | null;
+  population: Population;
+  keys: Int32Array;
+}
 
-  /** `keys` ascend. */
-  constructor(readonly keys: Int32Array) {
-    this.places = new Int32Array((keys.at(-1) ?? 0) + 1).fill(-1);
-    keys.forEach((key, place) => {
-      this.places[key] = place;
-    });
+/** The studies that may be cited for each kind of patient. */
+export const POPULATIONS_FOR: Record<NonNullable<Scope['patient']>, Population[]> = {
+  adult: ['any'],
+  child: ['any', 'children'],
+};
+
+/** Some of an edition's citable records. It copies nothing, so it costs the same whatever their number. */
+export class Selection {
+  readonly count: number;
+  readonly strata: Stratum[];
+  private readonly isAdmitted: boolean[];
+
+  private constructor(
+    readonly scope: Scope,
+    private readonly all: Stratum[],
+    /** By key: the record's place in `all`, or -1. */
+    private readonly stratumOf: Int16Array,
+    admits: (stratum: Stratum, place: number) => boolean,
+  ) {
+    this.isAdmitted = all.map(admits);
+    this.strata = all.filter((_, place) => this.isAdmitted[place]);
+    this.count = sum(this.strata.map(({ keys }) => keys.length));
   }
 
-  placeOf(key: number): number {
-    return key < this.places.length ? this.places[key]! : -1;
+  static ofCitable(corpus: Corpus): Selection {
+    const rows = corpus.sql<Omit<Stratum, 'keys'> & { keys: string }>(
+      'SELECT year, population, json_group_array(key) AS keys FROM citable GROUP BY year, population',
+    );
+    const all = Array.from(rows.iterate(), (row) => ({ ...row, keys: new Int32Array(JSON.parse(row.keys)) }));
+    const stratumOf = new Int16Array(corpus.lastKey() + 1).fill(-1);
+    all.forEach(({ keys }, place) => {
+      for (const key of keys) stratumOf[key] = place;
+    });
+    return new Selection({}, all, stratumOf, () => true);
   }
 
   has(key: number): boolean {
-    return this.placeOf(key) >= 0;
+    const place = this.stratumOf[key] ?? -1;
+    return place >= 0 && this.isAdmitted[place]!;
+  }
+
+  /** The citable records of a scope. */
+  of(scope: Scope): Selection {
+    const { era, patient } = scope;
+    return new Selection(
+      scope,
+      this.all,
+      this.stratumOf,
+      (stratum) =>
+        (!era || isIn(era, stratum)) && (!patient || POPULATIONS_FOR[patient].includes(stratum.population)),
+    );
+  }
+
+  /** Those of these records that are from some years. */
+  within(years: Era): Selection {
+    return new Selection(this.scope, this.all, this.stratumOf, (own, i) => this.isAdmitted[i]! && isIn(years, own));
   }
 }
 
-export function select(corpus: Corpus, { era, patient }: Scope): Selection {
-  const conditions: [sql: string, ...values: unknown[]][] = [['1']];
-  if (era) conditions.push(['year BETWEEN ? AND ?', era.from, era.to]);
-  if (patient) conditions.push([patient === 'adult' ? "population = 'any'" : "population <> 'animals'"]);
-  const keys = corpus
-    .sql<number>(`SELECT key FROM citable WHERE ${conditions.map(([sql]) => sql).join(' AND ')} ORDER BY key`)
-    .pluck()
-    .all(...conditions.flatMap(([, ...values]) => values));
-  return new Selection(Int32Array.from(keys));
-}
+/** A record without a year counts as of year 0, which no era reaches. */
+const isIn = ({ from, to }: Era, { year }: Stratum) => (year ?? 0) >= from && (year ?? 0) <= to;

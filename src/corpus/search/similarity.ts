@@ -1,8 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { dot, mean, standardDeviation } from '../../stats/descriptive.ts';
 import { range, remember } from '../../support/collections.ts';
-import type { VectorIndex } from '../vector-index.ts';
-import { vectorOf } from './dense.ts';
 
 /** Enough records to know a mean to a tenth of a standard deviation. */
 const SAMPLED_RECORDS = 100;
@@ -15,13 +13,13 @@ export type Similarity = (key: number) => number;
 export class Similarities {
   private readonly vectors = new LRUCache<number, Float32Array>({ max: CACHED_VECTORS });
 
-  constructor(private readonly index: VectorIndex) {}
+  constructor(private readonly vectorOf: (key: number) => Float32Array) {}
 
   to(query: Float32Array, peers: Int32Array): Similarity {
     const product = (key: number) =>
       dot(
         query,
-        remember(this.vectors, key, () => vectorOf(this.index, key)),
+        remember(this.vectors, key, () => this.vectorOf(key)),
       );
     const size = Math.min(peers.length, SAMPLED_RECORDS);
     const sample = range(size).map((i) => product(peers[Math.floor((i * peers.length) / size)]!));
