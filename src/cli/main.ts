@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
 import { Command } from '@commander-js/extra-typings';
+import { isCorruption, storageProblemOf } from '../store/faults.ts';
 import { messageOf, Problem, systemCodeOf } from '../support/problem.ts';
 import { addCohortCommands } from './commands/cohort.ts';
 import { addCorpusCommands } from './commands/corpus.ts';
@@ -35,15 +36,33 @@ addOperationCommands(program);
 // Whatever we write may hold patient data, so it is for its owner alone.
 process.umask(0o077);
 
-// A reader such as `head` has seen enough.
-process.stdout.on('error', (error) => process.exit(systemCodeOf(error) === 'EPIPE' ? 0 : 1));
-
-try {
-  await program.parseAsync();
-} catch (error) {
-  // A full disk or a denied permission needs no stack; a fault of ours does.
+function complain(error: unknown): void {
+  // A denied permission needs no stack; a fault of ours does.
   const isExpected = error instanceof Problem || /^(E[A-Z]+|SQLITE_\w+)$/.test(systemCodeOf(error) ?? '');
   if (!isExpected) throw error;
-  process.stderr.write(`anamnesis: ${plain(messageOf(error))}\n`);
+  process.stderr.write(`anamnesis: ${plain(messageOf(storageProblemOf(error) ?? error))}\n`);
   process.exitCode = 1;
 }
+
+/** SQLite does not say which of its files is damaged, so we look. */
+async function nameDamage(error: unknown): Promise<never> {
+  if (isCorruption(error)) {
+    const [{ checkDatabases }, { homeAt }] = await Promise.all([
+      import('../store/backup.ts'),
+      import('../store/home.ts'),
+    ]);
+    checkDatabases(homeAt(program.opts().home));
+  }
+  throw error;
+}
+
+process.stdout.on('error', (error) => {
+  // A reader such as `head` has seen enough.
+  if (systemCodeOf(error) !== 'EPIPE') complain(error);
+  process.exit();
+});
+
+// A log that cannot be written, as on a full disk, must not take a server or an import down with it.
+process.stderr.on('error', () => {});
+
+await program.parseAsync().catch(nameDamage).catch(complain);

@@ -1,8 +1,10 @@
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readdirSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
+import { crc32 } from 'node:zlib';
 import type { Series, Stay } from '../clinical/stay.ts';
 import { type Database, openDatabase } from '../store/database.ts';
-import { writeAtomically } from '../store/files.ts';
+import { damagedFile } from '../store/faults.ts';
+import { moveUnlessTaken, writeAtomically } from '../store/files.ts';
 import type { Home } from '../store/home.ts';
 import { aligned, bytesOf } from '../support/bytes.ts';
 import { quoted } from '../support/format.ts';
@@ -16,7 +18,12 @@ const MIGRATIONS = [
      facts TEXT NOT NULL,    -- JSON: the stay, with each series replaced by its length
      readings BLOB NOT NULL  -- float64: for each series in turn, its hours and then its values
    );`,
+  // Null for stays that were stored before there was one.
+  'ALTER TABLE stays ADD COLUMN checksum INTEGER',
 ];
+
+/** SQLite does not notice a changed byte within a value, and a model would learn from it. */
+const checksumOf = (facts: string, readings: Uint8Array) => crc32(facts, crc32(readings));
 
 export interface CohortSummary {
   name: string;
@@ -58,31 +65,47 @@ export function cohortNames(home: Home): string[] {
   return files.filter((file) => file.endsWith('.db')).map((file) => file.slice(0, -'.db'.length));
 }
 
+export interface Destination {
+  name: string;
+  replace?: boolean;
+}
+
+export const nameTaken = (name: string) =>
+  new Problem('already_exists', `The cohort ${quoted(name)} exists; choose another name, or pass --replace`);
+
 /** Writes a cohort whole or not at all. `fill` adds the stays and then says what they amount to. */
 export async function saveCohort(
   home: Home,
-  name: string,
+  { name, replace }: Destination,
   fill: (add: (stay: Stay) => void) => Promise<CohortSummary>,
-): Promise<void> {
+): Promise<CohortSummary> {
   const file = fileOf(name);
+  const path = join(home.cohorts, file);
+  let summary!: CohortSummary;
   await writeAtomically(home.cohorts, async (draft) => {
-    const database = openDatabase(draft, MIGRATIONS);
+    const database = openDatabase(draft, MIGRATIONS, 'as it is');
     try {
       // The draft is thrown away on any failure, so it needs no journal on disk.
       database.pragma('journal_mode = MEMORY');
       database.exec('BEGIN');
-      const summary = await fill(stayWriter(database));
+      summary = await fill(stayWriter(database));
       database.prepare('INSERT INTO summary VALUES (?)').run(JSON.stringify(summary));
       database.exec('COMMIT');
-      return file;
     } finally {
       database.close();
     }
+    // The name was free when the import began, but another may have taken it since.
+    if (moveUnlessTaken(draft, path)) return undefined;
+    if (!replace) throw nameTaken(name);
+    // What a killed reader left beside the old file would be played into the new one.
+    for (const log of ['-wal', '-journal']) rmSync(path + log, { force: true });
+    return file;
   });
+  return summary;
 }
 
 function stayWriter(database: Database): (stay: Stay) => void {
-  const insert = database.prepare('INSERT INTO stays VALUES (?, ?, ?)');
+  const insert = database.prepare('INSERT INTO stays VALUES (?, ?, ?, ?)');
   return (stay) => {
     const lengths: Record<string, number> = {};
     for (const id in stay.series) lengths[id] = stay.series[id]!.hours.length;
@@ -93,8 +116,9 @@ function stayWriter(database: Database): (stay: Stay) => void {
       readings.set(values, offset + hours.length);
       offset += 2 * hours.length;
     }
+    const [facts, bytes] = [JSON.stringify({ ...stay, series: lengths }), bytesOf(readings)];
     try {
-      insert.run(stay.stayId, JSON.stringify({ ...stay, series: lengths }), bytesOf(readings));
+      insert.run(stay.stayId, facts, bytes, checksumOf(facts, bytes));
     } catch (error) {
       if (systemCodeOf(error) !== 'SQLITE_CONSTRAINT_UNIQUE') throw error;
       throw new Problem(
@@ -113,7 +137,7 @@ export function openCohort(home: Home, name: string): Cohort {
     throw new Problem('not_found', `There is no cohort ${quoted(name)} in ${home.root}; ${mend}`);
   }
   function* select<Row>(sql: string, ...values: string[]): Generator<Row> {
-    const database = openDatabase(path, MIGRATIONS);
+    const database = openDatabase(path, MIGRATIONS, 'as it is');
     try {
       yield* database.prepare<string[], Row>(sql).iterate(...values);
     } finally {
@@ -127,10 +151,11 @@ export function openCohort(home: Home, name: string): Cohort {
       const [where, ...values] = ids
         ? ['stay_id IN (SELECT value FROM json_each(?))', JSON.stringify([...ids])]
         : ['true'];
-      for (const row of select<{ facts: string; readings: Buffer }>(
-        `SELECT facts, readings FROM stays WHERE ${where}`,
+      for (const row of select<{ facts: string; readings: Buffer; checksum: number | null }>(
+        `SELECT facts, readings, checksum FROM stays WHERE ${where}`,
         ...values,
       )) {
+        if (row.checksum !== null && row.checksum !== checksumOf(row.facts, row.readings)) throw damagedFile(path);
         yield decodeStay(JSON.parse(row.facts), new Float64Array(aligned(row.readings)));
       }
     },

@@ -1,6 +1,7 @@
 import { STATUS_CODES } from 'node:http';
 import type { ErrorRequestHandler } from 'express';
 import type { Logger } from 'pino';
+import { storageProblemOf } from '../store/faults.ts';
 import { PROBLEM_STATUS, Problem, systemCodeOf } from '../support/problem.ts';
 
 export function documentOf({ code, message }: Problem) {
@@ -11,7 +12,8 @@ export function documentOf({ code, message }: Problem) {
 /** The problem behind an error of ours, of Express or of its body parser; nothing for an unexpected one. */
 function problemOf(error: unknown): Problem | undefined {
   if (error instanceof Problem) return error;
-  if (systemCodeOf(error) === 'SQLITE_BUSY') return new Problem('busy', 'The database is busy; try again shortly');
+  const ofStorage = storageProblemOf(error);
+  if (ofStorage) return ofStorage;
   const { type, limit = 0, status = 500 } = error as { type?: string; limit?: number; status?: number };
   // The parser's own message quotes the body, which holds patient data.
   if (type === 'entity.parse.failed') return new Problem('malformed_json', 'The body is not a valid JSON object');

@@ -4,9 +4,10 @@ import { z } from 'zod';
 import type { Layout } from '../clinical/examples.ts';
 import { decodeSafetensors, encodeSafetensors } from '../compute/safetensors.ts';
 import { writeAtomically } from '../store/files.ts';
+import { refuseNewer } from '../store/formats.ts';
 import type { Home } from '../store/home.ts';
 import { sha256 } from '../support/bytes.ts';
-import { Problem } from '../support/problem.ts';
+import { Problem, systemCodeOf } from '../support/problem.ts';
 import { parseJson, validate } from '../support/validate.ts';
 import { decodeMemory, encodeMemory, type Memory } from './memory.ts';
 import { type Card, cardSchema } from './model.ts';
@@ -41,22 +42,35 @@ export async function saveModel(
     2,
   );
   const version = `${card.task.id}-${digestOf(manifest)}`;
-  if (existsSync(join(home.models, version))) return version;
-  await writeAtomically(home.models, (draft) => {
-    mkdirSync(draft);
-    writeFileSync(join(draft, MANIFEST), manifest);
-    for (const [name, bytes] of files) writeFileSync(join(draft, name), bytes);
-    return version;
-  });
+  await writeFolder(home, version, [[MANIFEST, Buffer.from(manifest)], ...files]);
   return version;
+}
+
+async function writeFolder(home: Home, version: string, files: [string, Uint8Array][]): Promise<void> {
+  const folder = join(home.models, version);
+  if (!existsSync(folder)) {
+    return writeAtomically(home.models, (draft) => {
+      mkdirSync(draft);
+      for (const [name, bytes] of files) writeFileSync(join(draft, name), bytes);
+      return version;
+    }).catch((error) => {
+      // The same training in another process has just finished first.
+      if (!['ENOTEMPTY', 'EEXIST'].includes(systemCodeOf(error) ?? '')) throw error;
+    });
+  }
+  // The same name means the same content, so any file that differs is damaged.
+  for (const [name, bytes] of files) {
+    if (existsSync(join(folder, name)) && readFileSync(join(folder, name)).equals(bytes)) continue;
+    await writeAtomically(folder, (draft) => {
+      writeFileSync(draft, bytes);
+      return name;
+    });
+  }
 }
 
 function damaged(home: Home, version: string, file: string): Problem {
   const path = join(home.models, version, file);
-  return new Problem(
-    'damaged_data',
-    `${path} is missing or damaged; restore it, or delete its folder and train again`,
-  );
+  return new Problem('damaged_data', `${path} is missing or damaged; restore it from a backup, or train again`);
 }
 
 function readPart(home: Home, version: string, file: string): Buffer {
@@ -67,9 +81,7 @@ function readPart(home: Home, version: string, file: string): Buffer {
 
 export function readCard(home: Home, version: string) {
   const text = readPart(home, version, MANIFEST).toString();
-  if (Number(/"formatVersion": (\d+)/.exec(text)?.[1]) > FORMAT_VERSION) {
-    throw new Problem('newer_format', `Model ${version} was saved by a newer Anamnesis; upgrade to open it`);
-  }
+  refuseNewer(join(home.models, version, MANIFEST), /"formatVersion":\s*(\d+)/.exec(text)?.[1], FORMAT_VERSION);
   if (!version.endsWith(digestOf(text))) throw damaged(home, version, MANIFEST);
   return validate(manifestSchema, parseJson(text), 'damaged_data');
 }

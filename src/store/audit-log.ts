@@ -1,7 +1,13 @@
 import { existsSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
 import { sha256 } from '../support/bytes.ts';
 import { significant } from '../support/format.ts';
 import type { Database } from './database.ts';
+import { storageProblemOf } from './faults.ts';
+import { withDraft } from './files.ts';
+import { refuseNewer } from './formats.ts';
+
+const HEAD_FORMAT = 1;
 
 export interface AuditEvent {
   kind: string;
@@ -48,7 +54,7 @@ export class AuditLog {
 
   /** Makes a change and logs it in one transaction, so that neither exists without the other. */
   record(change: () => AuditEvent): AuditEntry {
-    const append = this.database.transaction((): Row => {
+    const append = this.database.transaction((draft: string): Row => {
       const event = change();
       const last = this.database.prepare<[], Row>('SELECT * FROM audit ORDER BY seq DESC LIMIT 1').get();
       // Going on from the highest number ever used keeps a removed row missing.
@@ -58,13 +64,15 @@ export class AuditLog {
       );
       const row = { seq, entry, hash: chained(last?.hash ?? '', { seq, entry }) };
       this.database.prepare('INSERT INTO audit VALUES (:seq, :entry, :hash)').run(row);
+      // Before the commit, so that a full disk fails the whole change and not only its report.
+      writeFileSync(draft, `${seq} ${row.hash}\nformat ${HEAD_FORMAT}\n`, { mode: 0o600, flush: true });
       return row;
     });
-    const row = append.immediate();
-    const draft = `${this.headFile}.${process.pid}`;
-    writeFileSync(draft, `${row.seq} ${row.hash}\n`, { mode: 0o600, flush: true });
-    renameSync(draft, this.headFile);
-    return entryOf(row);
+    return withDraft(dirname(this.headFile), (draft) => {
+      const row = append.immediate(draft);
+      this.advanceHead(row, draft);
+      return entryOf(row);
+    });
   }
 
   /** Newest first. */
@@ -93,6 +101,7 @@ export class AuditLog {
       }
       if (Math.max(this.highestSeq(), head?.seq ?? 0) > hashes.length)
         return broken(`entry ${hashes.length + 1} has been removed`);
+      if (head === null) return broken(`${this.headFile} is damaged`);
       if (head && hashes[head.seq - 1] !== head.hash)
         return broken(`entry ${head.seq} or an earlier one has been changed`);
       if (known && !hashes.includes(known)) return broken('no entry has the hash that was given');
@@ -106,10 +115,26 @@ export class AuditLog {
     );
   }
 
-  private head(): { seq: number; hash: string } | undefined {
-    const [, seq, hash] =
-      (existsSync(this.headFile) && /^(\d+) (\w+)/.exec(readFileSync(this.headFile, 'utf8'))) || [];
-    return hash ? { seq: Number(seq), hash } : undefined;
+  /** Under the database's lock, or a slower writer could put an older head over a newer one. */
+  private advanceHead({ seq }: Row, draft: string): void {
+    const advance = this.database.transaction(() => {
+      if ((this.head()?.seq ?? 0) < seq) renameSync(draft, this.headFile);
+    });
+    try {
+      advance.immediate();
+    } catch (error) {
+      // The change is made and must be reported so. The head may lag, as after a crash, until the next entry.
+      if (!storageProblemOf(error)) throw error;
+    }
+  }
+
+  /** Null if the file is there but unreadable. */
+  private head(): { seq: number; hash: string } | null | undefined {
+    if (!existsSync(this.headFile)) return undefined;
+    const text = readFileSync(this.headFile, 'utf8');
+    refuseNewer(this.headFile, /^format (\d+)$/m.exec(text)?.[1], HEAD_FORMAT);
+    const [, seq, hash] = /^(\d+) ([0-9a-f]{64})$/m.exec(text) ?? [];
+    return hash ? { seq: Number(seq), hash } : null;
   }
 }
 

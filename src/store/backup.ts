@@ -1,13 +1,16 @@
 import { copyFileSync, existsSync, readdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import { basename, dirname, join, relative, sep } from 'node:path';
-import Sqlite from 'better-sqlite3';
 import { z } from 'zod';
 import { sha256OfFile } from '../support/bytes.ts';
 import { Problem, systemCodeOf } from '../support/problem.ts';
 import type { Progress } from '../support/progress.ts';
 import { readJson } from '../support/text-file.ts';
+import { connect, isWhole } from './database.ts';
+import { damagedFile, isCorruption } from './faults.ts';
 import { makePrivateFolder, writeAtomically } from './files.ts';
-import type { Home } from './home.ts';
+import { refuseNewer } from './formats.ts';
+import { type Home, homeAt } from './home.ts';
+import { refuseNewerRecords } from './records.ts';
 import { settingsPath } from './settings.ts';
 
 const FORMAT_VERSION = 1;
@@ -38,9 +41,14 @@ function* filesOf(home: Home): Generator<string> {
   }
 }
 
+/** Names the first database of the home that is damaged. */
+export function checkDatabases(home: Home): void {
+  for (const file of filesOf(home)) if (isDatabase(file) && !isWhole(file)) throw damagedFile(file);
+}
+
 /** SQLite's own copy, in one step: it reads one moment of the source, and others may have either end open. */
 async function copyDatabase(from: string, to: string): Promise<void> {
-  const source = new Sqlite(from, { fileMustExist: true, timeout: 5000 });
+  const source = connect(from);
   await source.backup(to, { progress: () => 2 ** 31 - 1 }).finally(() => source.close());
 }
 
@@ -74,13 +82,14 @@ export async function writeBackup(home: Home, destination: string, progress: Pro
 export const holdsData = (home: Home) => [...filesOf(home)].some((file) => file !== settingsPath(home));
 
 export async function checkedManifest(folder: string): Promise<Manifest> {
-  const manifest = readJson(join(folder, MANIFEST), manifestSchema);
-  if (manifest.formatVersion > FORMAT_VERSION)
-    throw new Problem('newer_format', `${folder} was written by a newer Anamnesis; upgrade to restore it`);
+  const file = join(folder, MANIFEST);
+  refuseNewer(file, readJson(file, manifestSchema.pick({ formatVersion: true })).formatVersion, FORMAT_VERSION);
+  const manifest = readJson(file, manifestSchema);
   for (const { path, sha256 } of manifest.files) {
     if (existsSync(join(folder, path)) && (await sha256OfFile(join(folder, path))) === sha256) continue;
     throw new Problem('damaged_data', `${join(folder, path)} is missing or damaged, so nothing was restored`);
   }
+  refuseNewerRecords(homeAt(folder));
   return manifest;
 }
 
@@ -101,7 +110,7 @@ export async function copyBack(
       return copyDatabase(draft, target).then(
         () => undefined,
         (error) => {
-          if (!/^SQLITE_(NOTADB|CORRUPT)/.test(systemCodeOf(error) ?? '')) throw error;
+          if (!isCorruption(error)) throw error;
           for (const part of ['', '-wal', '-shm'])
             if (existsSync(target + part)) renameSync(target + part, `${target}${part}.damaged`);
           return basename(target);

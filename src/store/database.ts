@@ -1,45 +1,85 @@
-import { closeSync, openSync } from 'node:fs';
+import { existsSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { dirname } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { Problem, systemCodeOf } from '../support/problem.ts';
-import { makePrivateFolder } from './files.ts';
+import { damagedFile, isCorruption } from './faults.ts';
+import { moveUnlessTaken, withDraft } from './files.ts';
+import { refuseNewer } from './formats.ts';
 
 export type Database = Sqlite.Database;
+
+/** WAL lets readers work beside a writer. A file that is only read, or replaced as a whole, is better without. */
+type Journal = 'WAL' | 'as it is';
 
 /**
  * Opens a database, making it if need be. Its format version is the number of `migrations` applied, so a released
  * migration is never edited: a change is a new one at the end.
  */
-export function openDatabase(path: string, migrations: readonly string[]): Database {
-  makePrivateFolder(dirname(path));
-  createPrivateFile(path);
-  const database = new Sqlite(path, { timeout: 5000 });
+export function openDatabase(path: string, migrations: readonly string[], journal: Journal = 'WAL'): Database {
+  if (!existsSync(path)) create(path, migrations, journal);
+  const database = connect(path);
   try {
-    const version = () => database.pragma('user_version', { simple: true }) as number;
-    if (version() > migrations.length) {
-      throw new Problem('newer_format', `${path} was written by a newer Anamnesis; upgrade to open it`);
-    }
-    database.pragma('journal_mode = WAL');
-    // What has been acknowledged must survive a power cut too.
-    database.pragma('synchronous = FULL');
-    const migrate = database.transaction(() => {
-      for (const migration of migrations.slice(version())) database.exec(migration);
-      database.pragma(`user_version = ${migrations.length}`);
-    });
-    if (version() < migrations.length) migrate.immediate();
+    setUp(database, migrations, journal);
     return database;
   } catch (error) {
     database.close();
-    if (!/^SQLITE_(NOTADB|CORRUPT)/.test(systemCodeOf(error) ?? '')) throw error;
-    throw new Problem('damaged_data', `${path} is damaged; restore it from a backup`);
+    throw isCorruption(error) ? damagedFile(path) : error;
   }
 }
 
-/** SQLite would make it readable by all. An existing file is never opened here: closing it would drop SQLite's locks. */
-function createPrivateFile(path: string): void {
+/** A connection to a database that exists, whatever its format. */
+export function connect(path: string): Database {
+  // SQLite would take an emptied file for a new one, and delete what its log still holds.
+  if (statSync(path).size === 0) throw damagedFile(path);
+  return new Sqlite(path, { fileMustExist: true, timeout: 5000 });
+}
+
+/** Reads every page. It finds a broken structure, but not a changed byte within a value. */
+export function isWhole(path: string): boolean {
+  if (statSync(path).size === 0) return false;
+  const database = connect(path);
   try {
-    closeSync(openSync(path, 'wx', 0o600));
+    return database.pragma('quick_check(1)', { simple: true }) === 'ok';
   } catch (error) {
-    if (systemCodeOf(error) !== 'EEXIST') throw error;
+    if (isCorruption(error)) return false;
+    throw error;
+  } finally {
+    database.close();
   }
+}
+
+export const formatOf = (database: Database) => database.pragma('user_version', { simple: true }) as number;
+
+function setUp(database: Database, migrations: readonly string[], journal: Journal): void {
+  const pending = () => {
+    refuseNewer(database.name, formatOf(database), migrations.length);
+    return migrations.slice(formatOf(database));
+  };
+  const isBehind = pending().length > 0;
+  if (journal === 'WAL') database.pragma('journal_mode = WAL');
+  // What has been acknowledged must survive a power cut too.
+  database.pragma('synchronous = FULL');
+  const migrate = database.transaction(() => {
+    for (const migration of pending()) database.exec(migration);
+    database.pragma(`user_version = ${migrations.length}`);
+  });
+  if (isBehind) migrate.immediate();
+}
+
+/** A database appears with its tables or not at all, so two first commands cannot trip over each other. */
+function create(path: string, migrations: readonly string[], journal: Journal): void {
+  withDraft(dirname(path), (draft) => {
+    // SQLite would make it readable by all.
+    writeFileSync(draft, '', { mode: 0o600 });
+    const database = new Sqlite(draft);
+    try {
+      database.pragma('journal_mode = MEMORY');
+      setUp(database, migrations, 'as it is');
+      if (journal === 'WAL') database.pragma('journal_mode = WAL');
+    } finally {
+      database.close();
+    }
+    // The log of a database that was deleted would be played into this one.
+    if (existsSync(`${path}-wal`) && !existsSync(path)) rmSync(`${path}-wal`, { force: true });
+    moveUnlessTaken(draft, path);
+  });
 }

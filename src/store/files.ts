@@ -1,5 +1,16 @@
 import { randomUUID } from 'node:crypto';
-import { closeSync, fsyncSync, mkdirSync, openSync, readdirSync, renameSync, rmSync, statSync } from 'node:fs';
+import {
+  closeSync,
+  existsSync,
+  fsyncSync,
+  linkSync,
+  mkdirSync,
+  openSync,
+  readdirSync,
+  renameSync,
+  rmSync,
+  statSync,
+} from 'node:fs';
 import { dirname, join } from 'node:path';
 import { systemCodeOf } from '../support/problem.ts';
 
@@ -23,6 +34,16 @@ export function makeDraftFolder(folder: string): string {
   return draft;
 }
 
+/** Gives `work` a hidden name in `folder`, and removes whatever is left under it. */
+export function withDraft<T>(folder: string, work: (draft: string) => T): T {
+  const draft = newDraftIn(folder);
+  try {
+    return work(draft);
+  } finally {
+    rmSync(draft, { recursive: true, force: true });
+  }
+}
+
 /**
  * Lets `write` make a file or folder under a hidden name in `folder`, then moves it to the name that `write`
  * returns, if any. A reader sees all of it or none, whenever the process dies.
@@ -39,19 +60,52 @@ export async function writeAtomically(
     flush(draft);
     makePrivateFolder(dirname(path));
     renameSync(draft, path);
+    flushNames(dirname(path));
   } finally {
     rmSync(draft, { recursive: true, force: true });
   }
 }
 
+/** Gives a finished file its name, unless another writer got there first. Says whether it did. */
+export function moveUnlessTaken(draft: string, path: string): boolean {
+  flush(draft);
+  try {
+    linkSync(draft, path);
+    rmSync(draft);
+  } catch {
+    if (existsSync(path)) return false;
+    // Some file systems have no hard links.
+    renameSync(draft, path);
+  }
+  flushNames(dirname(path));
+  return true;
+}
+
 function flush(path: string): void {
   if (statSync(path).isDirectory()) {
     for (const name of readdirSync(path)) flush(join(path, name));
-    return;
+    flushNames(path);
+  } else {
+    sync(path, 'r+');
   }
-  const descriptor = openSync(path, 'r+');
-  fsyncSync(descriptor);
-  closeSync(descriptor);
+}
+
+/** A new name survives a power cut only once its folder is flushed, which not every system can do. */
+function flushNames(folder: string): void {
+  try {
+    sync(folder, 'r');
+  } catch (error) {
+    if (!/^(EPERM|EACCES|EISDIR|EINVAL|ENOTSUP)$/.test(systemCodeOf(error) ?? '')) throw error;
+  }
+}
+
+function sync(path: string, flags: string): void {
+  const descriptor = openSync(path, flags);
+  try {
+    fsyncSync(descriptor);
+  } finally {
+    closeSync(descriptor);
+  }
 }
 
 function removeAbandonedDrafts(folder: string): void {

@@ -3,7 +3,8 @@ import { join } from 'node:path';
 import { AuditLog } from './audit-log.ts';
 import { CardLog } from './card-log.ts';
 import { CheckLog } from './check-log.ts';
-import { type Database, openDatabase } from './database.ts';
+import { connect, type Database, formatOf, openDatabase } from './database.ts';
+import { refuseNewer } from './formats.ts';
 import type { Home } from './home.ts';
 import { Keys } from './keys.ts';
 import { PredictionLog } from './prediction-log.ts';
@@ -80,6 +81,17 @@ export interface Records {
 const pathIn = (home: Home) => join(home.records, 'records.db');
 
 export const hasRecords = (home: Home) => existsSync(pathIn(home));
+
+/** Refuses records that this build could not open, without migrating those that it could. */
+export function refuseNewerRecords(home: Home): void {
+  if (!hasRecords(home)) return;
+  const database = connect(pathIn(home));
+  try {
+    refuseNewer(pathIn(home), formatOf(database), MIGRATIONS.length);
+  } finally {
+    database.close();
+  }
+}
 
 /** The database of what has happened here: which models exist and serve, and what they have answered. */
 export function openRecords(home: Home): Records {

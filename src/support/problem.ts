@@ -32,6 +32,7 @@ export const PROBLEM_STATUS = {
   search_unavailable: 503,
   busy: 503,
   not_ready: 503,
+  storage_full: 507,
 } as const;
 
 export type ProblemCode = keyof typeof PROBLEM_STATUS;

@@ -1,10 +1,13 @@
 import { join, resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { checkedManifest, copyBack, holdsData, writeBackup } from '../store/backup.ts';
+import { checkDatabases, checkedManifest, copyBack, holdsData, writeBackup } from '../store/backup.ts';
+import { storageProblemOf } from '../store/faults.ts';
 import { messageOf, Problem } from '../support/problem.ts';
 import type { Workspace } from './workspace.ts';
 
 export async function backUp({ home, progress }: Workspace, destination: string) {
+  // A copy of a damaged database would pass for a good backup, and in time displace the last real one.
+  checkDatabases(home);
   const { createdAt, files } = await writeBackup(home, resolve(destination), progress);
   return { folder: destination, createdAt, files: files.length };
 }
@@ -20,6 +23,8 @@ export async function restore(workspace: Workspace, folder: string, { replace = 
   if (isInUse && !discard) {
     replaced = join(home.root, 'replaced', new Date().toISOString().replaceAll(':', '-'));
     await writeBackup(home, replaced, progress).catch((error) => {
+      // Room or patience mends these, and discarding the home would lose it for nothing.
+      if (['storage_full', 'busy'].includes(storageProblemOf(error)?.code ?? '')) throw error;
       throw new Problem(
         'damaged_data',
         `What the home holds now could not be saved first (${messageOf(error)}); pass --discard to go on without`,

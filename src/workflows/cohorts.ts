@@ -1,11 +1,17 @@
 import { TASKS } from '../clinical/tasks.ts';
-import { type CohortSummary, cohortNames, openCohort, saveCohort } from '../cohort/cohort-store.ts';
+import {
+  type CohortSummary,
+  cohortNames,
+  type Destination,
+  nameTaken,
+  openCohort,
+  saveCohort,
+} from '../cohort/cohort-store.ts';
 import { countLabels } from '../cohort/describe.ts';
 import { readerFor } from '../cohort/formats/readers.ts';
 import { stayOutcomes } from '../cohort/labels.ts';
 import { type Simulation, simulateCohort } from '../cohort/simulator.ts';
 import type { ReadOptions, StaySource } from '../cohort/source.ts';
-import { quoted } from '../support/format.ts';
 import { Problem } from '../support/problem.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -31,15 +37,10 @@ export async function suggestMapping({ home, progress }: Workspace, path: string
   return (await import('../cohort/formats/suggest.ts')).suggestMapping({ path, scratch: home.cohorts, progress });
 }
 
-interface Destination {
-  name: string;
-  replace?: boolean;
-}
-
 export async function importCohort(workspace: Workspace, request: StayFiles & Destination): Promise<CohortSummary> {
   checkFree(workspace, request);
   return withStays(workspace, request, (source) =>
-    store(workspace, request.name, request.format.toLowerCase(), source),
+    store(workspace, request.name, request.format.toLowerCase(), source, request.replace),
   );
 }
 
@@ -48,7 +49,7 @@ export async function importSimulation(
   request: Simulation & Destination,
 ): Promise<CohortSummary> {
   checkFree(workspace, request);
-  return store(workspace, request.name, 'simulated', simulateCohort(request));
+  return store(workspace, request.name, 'simulated', simulateCohort(request), request.replace);
 }
 
 export function listCohorts({ home }: Workspace): CohortSummary[] {
@@ -56,8 +57,7 @@ export function listCohorts({ home }: Workspace): CohortSummary[] {
 }
 
 function checkFree({ home }: Workspace, { name, replace }: Destination): void {
-  if (replace || !cohortNames(home).includes(name)) return;
-  throw new Problem('already_exists', `The cohort ${quoted(name)} exists; choose another name, or pass --replace`);
+  if (!replace && cohortNames(home).includes(name)) throw nameTaken(name);
 }
 
 export async function store(
@@ -65,8 +65,9 @@ export async function store(
   name: string,
   format: string,
   source: StaySource,
+  replace = false,
 ): Promise<CohortSummary> {
-  await saveCohort(home, name, async (add) => {
+  return saveCohort(home, { name, replace }, async (add) => {
     const patients = new Set<string>();
     const setAside: Record<string, number> = {};
     const outcomes = TASKS.map((): number[][] => []);
@@ -104,5 +105,4 @@ export async function store(
       notes,
     };
   });
-  return openCohort(home, name).summary;
 }

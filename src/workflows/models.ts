@@ -1,14 +1,21 @@
-import { readCard } from '../predictors/model-files.ts';
+import { readCard, readModel } from '../predictors/model-files.ts';
 import type { AuditFilter } from '../store/audit-log.ts';
 import { Problem } from '../support/problem.ts';
 import type { AdaptationRecord } from './adapt.ts';
 import { modelReliance } from './reliance.ts';
 import type { ModelChoice, Workspace } from './workspace.ts';
 
+/** A version whose card cannot be read is noted and left out, so that another can still be chosen. */
 export function listModels(workspace: Workspace) {
-  return workspace.versions().map((registered) => {
-    const { family, era, simulated, adaptation, performance } = readCard(workspace.home, registered.version);
-    return { ...registered, family, era, simulated, adaptation, performance };
+  return workspace.versions().flatMap((registered) => {
+    try {
+      const { family, era, simulated, adaptation, performance } = readCard(workspace.home, registered.version);
+      return { ...registered, family, era, simulated, adaptation, performance };
+    } catch (error) {
+      if (!(error instanceof Problem)) throw error;
+      workspace.progress.note(`Not listed: ${error.message}`);
+      return [];
+    }
   });
 }
 
@@ -49,8 +56,13 @@ export async function promoteModel(
   workspace: Workspace,
   { reason, force, actor = workspace.actor, ...choice }: Switch,
 ) {
-  const { task, version, standing, active } = workspace.resolve(choice);
-  if (active) throw new Problem('already_exists', `${version} already serves ${task}`);
+  const { task, version, standing } = workspace.resolve(choice);
+  const toReplace = () => {
+    const serving = workspace.resolve({ task }).version;
+    if (serving === version) throw new Problem('already_exists', `${version} already serves ${task}`);
+    return serving;
+  };
+  const compared = toReplace();
   const review = reviewOf(workspace, version);
   if (standing === 'rejected' && !(force && reason)) {
     throw new Problem(
@@ -61,21 +73,23 @@ export async function promoteModel(
   // Loading it shows that its files are whole before it serves.
   const model = await workspace.model({ modelVersion: version });
   const { latestCases, stabilityIfPossible } = await import('./stability.ts');
-  const previous = workspace.resolve({ task }).version;
   const measure = async () =>
-    stabilityIfPossible(workspace, await workspace.model({ task }), model, latestCases(workspace, task));
+    stabilityIfPossible(
+      workspace,
+      await workspace.model({ modelVersion: compared }),
+      model,
+      latestCases(workspace, task),
+    );
   // A serving model that will not load is a reason to promote another, and must not stand in the way.
-  const stability = (review?.parent === previous && review.stability) || (await measure().catch(() => undefined));
+  const measured = (review?.parent === compared && review.stability) || (await measure().catch(() => undefined));
   const { registry, audit } = workspace.records;
+  let [previous, stability] = [compared, measured];
   audit.record(() => {
-    const detail = {
-      previous: registry.current(task)?.version,
-      era: model.era,
-      reason,
-      forced: standing === 'rejected',
-      stability,
-    };
+    // Another command may have switched versions in the meantime.
+    previous = toReplace();
+    if (previous !== compared) stability = undefined;
     registry.activate(task, version);
+    const detail = { previous, era: model.era, reason, forced: standing === 'rejected', stability };
     return { kind: 'promotion', actor, task, version, detail };
   });
   return { task, version, previous, era: model.era, active: true, jaccard: stability?.oneEra.jaccard ?? null };
@@ -90,12 +104,14 @@ export function rollBackModel(workspace: Workspace, { task: named, reason, actor
     const restored = registry.rollBack(task);
     if (!restored)
       throw new Problem('no_model', `No version served ${task} before ${previous}, so there is none to go back to`);
+    // Reading it shows that its weights are whole before it serves.
+    const { era } = readModel(workspace.home, restored).card;
     return {
       kind: 'rollback',
       actor,
       task,
       version: restored,
-      detail: { previous, era: readCard(workspace.home, restored).era, reason },
+      detail: { previous, era, reason },
     };
   });
   return { task, version: version!, ...(detail as { previous: string; era: ModelCard['era'] }), active: true };

@@ -1,7 +1,7 @@
 import { cpSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { cliJson, fileWith, jsonLines, scratch } from './harness.ts';
-import { inventedPapers } from './invented.ts';
+import { inventedPapers, inventedPsv } from './invented.ts';
 
 export const MARKUP = '<img src=x onerror="document.title=1"> **[a](javascript:b)**';
 
@@ -18,6 +18,18 @@ export async function smallHome() {
   await cliJson(home, ['corpus', 'import', fileWith('papers.jsonl', jsonLines(papers)), '--encoder', 'none']);
   return home;
 }
+
+/** A folder of stays in the 2019 challenge's layout. */
+export function inventedWard(stays) {
+  const folder = scratch();
+  for (let i = 0; i < stays; i++) fileWith(`p${i}.psv`, inventedPsv(i, i % 4 === 0), folder);
+  return folder;
+}
+
+/** Settings under which even a candidate from a few hundred stays is promoted. */
+export const ACCEPT_ALL = {
+  acceptance: { maxRecentLoss: 1, maxEarlierLoss: 1, minAuroc: 0, maxCalibrationError: 1, maxRiskRatio: 100 },
+};
 
 export function copyOf(original, settings = {}) {
   const home = scratch();
