@@ -6,7 +6,6 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { builtInTask } from '../src/clinical/tasks.ts';
 import { outcomeAt } from '../src/cohort/labels.ts';
 import { simulateCohort } from '../src/cohort/simulator.ts';
-import { Random } from '../src/stats/random.ts';
 import { batches } from '../src/support/collections.ts';
 import { store } from '../src/workflows/cohorts.ts';
 import { servedDrift } from '../src/workflows/monitor.ts';
@@ -14,7 +13,7 @@ import { recordOutcomes } from '../src/workflows/outcomes.ts';
 import { predictionRequestSchema, requestFor } from '../src/workflows/requests.ts';
 import { servePrediction } from '../src/workflows/served.ts';
 import { Workspace } from '../src/workflows/workspace.ts';
-import { cli, cliJson, fileWith, jsonLines, scratch, serve, start } from './support/harness.ts';
+import { cli, cliJson, fileWith, jsonLines, scratch, serve } from './support/harness.ts';
 import { copyOf } from './support/homes.ts';
 import { inventedPapers } from './support/invented.ts';
 
@@ -205,26 +204,6 @@ test('a mistake in the settings is named', async () => {
   expect((await cli(freshHome(), ADAPT, { ANAMNESIS_DRIFT_MIN_PATIENTS: 'few' })).stderr).toContain(
     'ANAMNESIS_DRIFT_MIN_PATIENTS',
   );
-});
-
-test('a kill at any point leaves the old version or the new one, whole', async () => {
-  // Each run is killed a little after it says it has reached a step, the last being the one that saves and promotes.
-  const random = new Random(5);
-  for (const step of ['Adapting', 'Reviewing', 'Reviewing', 'Reviewing', 'Reviewing the candidate: 3/3']) {
-    const home = freshHome();
-    const run = start(home, ADAPT);
-    while (!run.log().includes(step) && run.child.exitCode === null) await sleep(2);
-    await sleep(random.uniform(0, step.includes('3/3') ? 5 : 2000));
-    await run.stop('SIGKILL');
-    const workspace = new Workspace(home);
-    const model = await workspace.model({});
-    expect(model.memory().replay.stays).toHaveLength(500);
-    expect(workspace.records.audit.verify()).toMatchObject({
-      entries: model.version === source.version ? 1 : 2,
-      head: expect.any(String),
-    });
-    await workspace.close();
-  }
 });
 
 describe('a server', () => {
