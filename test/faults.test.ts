@@ -2,6 +2,8 @@ import { execFile, execFileSync } from 'node:child_process';
 import { cpSync, existsSync, readdirSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { homeAt } from '../src/store/home.ts';
+import { openRecords } from '../src/store/records.ts';
 import { range } from '../src/support/collections.ts';
 import { BIN, cli, cliJson, fileWith, jsonLines, scratch } from './support/harness.ts';
 import { ACCEPT_ALL, inventedWard, SICK } from './support/homes.ts';
@@ -46,13 +48,20 @@ describe('a full disk', () => {
     ['a backup', (home) => ['backup', join(home, 'backup')]],
   ])('stops %s with its cause, loses nothing, and is no obstacle once there is room', async (_, argsFor) => {
     const [{ home }, env] = [releasedHome(), await hubStandIn()];
-    // This also brings the encoder into its cache.
-    await cliJson(home, ['corpus', 'search', 'lactate', '--method', 'dense'], env);
     const [args, before] = [argsFor(home), await holdingsOf(home)];
+    // Brings the encoder into its cache, which is not the disk under test.
+    if (args[0] === 'corpus') await cliJson(releasedHome().home, ['corpus', 'import', papersFile(71)], env);
     expect(await cramped(64, home, args, { env })).toMatchObject(failure(NO_ROOM));
     expect(await holdingsOf(home)).toEqual(before);
     expect(Object.keys(contentsOf(home)).filter((path) => /draft|^backup/.test(path))).toEqual([]);
     await cliJson(home, args, env);
+  });
+
+  test("is named when it stops the scratch database of a table's import", async () => {
+    const mapping = { tables: [{ stay: 'id', hour: 'hour', columns: { hr: 'heart_rate' } }] };
+    const args = ['cohort', 'import', fileWith('ward.csv', 'id,hour,hr\n1,0,80\n'), '--format', 'table'];
+    args.push('--name', 'ward', '--mapping', fileWith('mapping.json', JSON.stringify(mapping)));
+    expect(await cramped(1, scratch(), args)).toMatchObject(failure(NO_ROOM));
   });
 
   test('is not mistaken for damage by a restore, which would advise discarding the home', async () => {
@@ -164,7 +173,7 @@ describe('a damaged model', () => {
   });
 });
 
-test.each(Object.keys(DAMAGE))('a vector index that is %s is rebuilt, with the same results', async (how) => {
+test.each(Object.keys(DAMAGE))('a vector index %s is rebuilt, with the same results', async (how) => {
   const [{ home }, env] = [releasedHome(), await hubStandIn()];
   const search = () => cliJson(home, ['corpus', 'search', 'lactate', '--method', 'dense'], env);
   const before = await search();
@@ -222,7 +231,7 @@ describe('a damaged database', () => {
     await cliJson(home, ['cohort', 'simulate', '--stays', '20']);
     const path = join(home, 'cohorts', 'simulated.db');
     const readings = inDatabase(path, (database) => database.prepare('SELECT readings FROM stays').pluck().get());
-    flipBit(path, readFileSync(path).indexOf(readings.subarray(0, 64)));
+    flipBit(path, readFileSync(path).lastIndexOf(readings.subarray(0, 64)));
     expect(await cli(home, TRAIN)).toMatchObject(damageOf('simulated.db'));
   });
 });
@@ -275,6 +284,20 @@ describe('two commands at once', () => {
     await expectChainOf(home, 6);
   });
 
+  test('a writer that is overtaken after its commit leaves the newer audit head in place', async () => {
+    const home = scratch();
+    const [slow, fast] = [openRecords(homeAt(home)), openRecords(homeAt(home))];
+    const event = () => ({ kind: 'test', actor: 'test', detail: {} });
+    const advanceHead = slow.audit.advanceHead.bind(slow.audit);
+    slow.audit.advanceHead = (...args) => {
+      fast.audit.record(event);
+      advanceHead(...args);
+    };
+    slow.audit.record(event);
+    for (const { database } of [slow, fast]) database.close();
+    await expectChainOf(home, 2);
+  });
+
   test('of the first trainings in a home, two of them the same, exactly one is activated', async () => {
     const home = scratch();
     cpSync(join(releasedHome().home, 'cohorts'), join(home, 'cohorts'), { recursive: true });
@@ -288,6 +311,8 @@ describe('two commands at once', () => {
   test('of two adaptations of one version, one is promoted and the other waits for a person', async () => {
     const { home } = releasedHome();
     fileWith('anamnesis.json', JSON.stringify(ACCEPT_ALL), home);
+    // This home's last switch was a rollback, after which nothing is promoted without a person.
+    for (const version of [TREES, NETWORK]) await cliJson(home, ['model', 'promote', version]);
     await cliJson(home, [
       'cohort',
       'simulate',
@@ -307,7 +332,7 @@ describe('two commands at once', () => {
     const results = await allSucceed(home, [adapt('1'), adapt('2')]);
     expect(results.map(({ decision }) => decision).sort()).toEqual(['awaiting_approval', 'promoted']);
     expect(await activeIn(home)).toBe(results.find(({ promoted }) => promoted).version);
-    await expectChainOf(home, ENTRIES + 2);
+    await expectChainOf(home, ENTRIES + 4);
   });
 
   test('a version that is promoted twice is promoted once, so that one rollback undoes it', async () => {

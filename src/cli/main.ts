@@ -36,11 +36,12 @@ addOperationCommands(program);
 // Whatever we write may hold patient data, so it is for its owner alone.
 process.umask(0o077);
 
-function complain(error: unknown): void {
+function complain(cause: unknown): void {
+  const error = storageProblemOf(cause) ?? cause;
   // A denied permission needs no stack; a fault of ours does.
   const isExpected = error instanceof Problem || /^(E[A-Z]+|SQLITE_\w+)$/.test(systemCodeOf(error) ?? '');
   if (!isExpected) throw error;
-  process.stderr.write(`anamnesis: ${plain(messageOf(storageProblemOf(error) ?? error))}\n`);
+  process.stderr.write(`anamnesis: ${plain(messageOf(error))}\n`);
   process.exitCode = 1;
 }
 
