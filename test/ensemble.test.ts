@@ -88,6 +88,8 @@ test('a TCN offers every explainer, and they can be compared', async () => {
     '2009-2019',
     '--model',
     'tcn',
+    '--components',
+    'attention',
     '--epochs',
     '3',
   ]);

@@ -6,6 +6,7 @@ import { mean, quantileOfSorted, sorted } from '../src/stats/descriptive.ts';
 import { auroc } from '../src/stats/discrimination.ts';
 import { earlyWarning, thresholdForUtility, utilityOf } from '../src/stats/early-warning.ts';
 import { calibrationCurve, discrimination, performance } from '../src/stats/performance.ts';
+import { Random } from '../src/stats/random.ts';
 import { range, sum } from '../src/support/collections.ts';
 import { expectClose, golden } from './support/harness.ts';
 
@@ -129,27 +130,19 @@ describe('the PhysioNet utility, on worked cases', () => {
     });
   });
 
-  test('the threshold for utility earns as much as the best of all thresholds', () => {
-    const stay = fc.tuple(fc.integer({ min: 1, max: 30 }), fc.array(fc.nat(9), { minLength: 15, maxLength: 15 }));
-    fc.assert(
-      fc.property(fc.array(stay, { maxLength: 5 }), stay, (others, [, scores]) => {
-        const stays = [[10, scores], ...others].map(([onset, own]) =>
-          own.map((score, hour) => ({ hour, score, outcome: Number(hour >= onset) })),
-        );
-        const utilityAt = (threshold) =>
-          earlyWarning(
-            stays.map((hours) => ({
-              patient: 0,
-              hours: hours.map((row) => ({ ...row, alert: row.score >= threshold })),
-            })),
-            1,
-          )(ones(1)).utility;
-        expect(utilityAt(thresholdForUtility(stays))).toBeCloseTo(
-          Math.max(...stays.flat().map(({ score }) => utilityAt(score))),
-          10,
-        );
+  test('the threshold for utility is where expected gains and losses are equal', () => {
+    const random = new Random(1);
+    const stays = range(3000).map((i) =>
+      range(24).map((hour) => {
+        const gain = i % 5 ? -0.05 : utilityOf(hour - 20, true) - utilityOf(hour - 20, false);
+        return { hour, gain, outcome: Number(i % 5 === 0 && hour >= 14), score: random.normal(Math.sign(gain)) };
       }),
     );
+    const total = (sign) => sum(stays.flat().map(({ gain }) => Math.max(0, sign * gain)));
+    // Between normal scores about -1 and 1, the log of the likelihood ratio is twice the score.
+    expect(thresholdForUtility(stays)).toBeCloseTo(Math.log(total(-1) / total(1)) / 2, 1);
+    const reversed = stays.map((hours) => hours.map((row) => ({ ...row, score: -row.score })));
+    expect(thresholdForUtility(reversed)).toBe(Infinity);
   });
 
   test('a mix', () => {

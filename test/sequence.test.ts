@@ -10,8 +10,10 @@ import { noDropout } from '../src/predictors/neural/network.ts';
 import { covarianceTracker, Flow } from '../src/predictors/sequence/covariance.ts';
 import { timeWeights } from '../src/predictors/sequence/loss.ts';
 import { convolved } from '../src/predictors/sequence/tcn.ts';
+import { TcnPredictor } from '../src/predictors/sequence/tcn-predictor.ts';
 import { isPlausible, withSyntheticCases } from '../src/predictors/synthetic/augment.ts';
 import { frechetDistance } from '../src/predictors/synthetic/quality.ts';
+import { flattenRow } from '../src/predictors/trees/flatten.ts';
 import { dormandPrince } from '../src/stats/dormand-prince.ts';
 import { Random } from '../src/stats/random.ts';
 import { range, sum } from '../src/support/collections.ts';
@@ -60,6 +62,36 @@ test('a positive hour counts for less the further off its onset is', () => {
   );
 });
 
+test('relevance and attention agree with propagation layer by layer in NumPy', async () => {
+  const { weights, window, context, relevance, attention } = golden('sequence').relevance;
+  const layout = { windowHours: 3, labels: ['a'], physiology: [{}, {}], treatment: [{}] };
+  const unscaled = {
+    'physiology.scaling': { shape: [2, 2], data: [0, 0, 1, 1] },
+    'treatment.scaling': { shape: [2, 1], data: [0, 1] },
+  };
+  const predictor = new TcnPredictor(layout, ['attention'], { weights: { ...weights, ...unscaled } });
+  const example = {
+    layout,
+    hourly: Float32Array.from(window),
+    treatment: Float32Array.from(context),
+    windowStart: [0],
+  };
+  const [{ physiology, treatment }] = await predictor.relevance(example);
+  expectClose([...physiology, ...treatment], relevance, 1e-4);
+  expectClose(await predictor.attention(example), attention, 1e-5);
+});
+
+test('trends are the last value and its changes, and for a mask the counts of readings', () => {
+  const physiology = ['value', 'mask', 'derived'].map((kind) => ({ id: kind, kind }));
+  const hourly = Float32Array.from(range(14).flatMap((hour) => [hour < 2 ? Number.NaN : hour, hour % 2, -hour]));
+  const examples = {
+    layout: { windowHours: 14, physiology, treatment: [], trends: true },
+    hourly,
+    windowStart: [0],
+  };
+  expect([...flattenRow(examples, 0, new Float32Array(8))]).toEqual([13, 6, 5.5, Number.NaN, 1, 6, 7, -13]);
+});
+
 const task = familyNamed('ensemble').taskFor(builtInTask('icu-needs'));
 const [train, validation] = [simulatedExamples(task, 500, 1, 2015), simulatedExamples(task, 250, 2, 2015)];
 
@@ -67,7 +99,7 @@ describe.each([
   ['tcn', ['attention']],
   ['tcn', ['brits', 'time-weights']],
   ['ode-gru', []],
-  ['ensemble', ['attention']],
+  ['ensemble', []],
 ])('the %s family with %j', (name, components) => {
   test('learns, explains its whole logit, reloads, and never sees later data', async () => {
     const family = familyNamed(name);

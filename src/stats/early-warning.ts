@@ -1,5 +1,6 @@
 import { groupBy } from '../support/collections.ts';
 import { type Statistic, weightedTotals } from './bootstrap.ts';
+import { fitPlatt } from './calibration.ts';
 import { mean, median } from './descriptive.ts';
 
 // The utility of the PhysioNet/CinC Challenge 2019 (Reyna et al. 2020), and how early warnings come.
@@ -40,7 +41,10 @@ function leadOf(hours: Course['hours'], hoursBefore: number): number | undefined
   return warning && -since(warning.hour)!;
 }
 
-/** The score from which alerts earn the most utility over these stays. */
+/**
+ * The log-odds from which an alert is expected to gain more utility than it loses, by a logistic fit of the two. The
+ * best cut of these very stays hangs on a few cases, and does worse on others.
+ */
 export function thresholdForUtility(stays: { hour: number; outcome: number; score: number }[][]): number {
   const gains = stays.flatMap((hours) => {
     const since = clockOf(hours);
@@ -49,12 +53,11 @@ export function thresholdForUtility(stays: { hour: number; outcome: number; scor
       gain: utilityOf(since(hour), true) - utilityOf(since(hour), false),
     }));
   });
-  let [total, best, threshold] = [0, -Infinity, Infinity];
-  for (const [i, { score, gain }] of gains.sort((a, b) => b.score - a.score).entries()) {
-    total += gain;
-    if (total > best && gains[i + 1]?.score !== score) [best, threshold] = [total, score];
-  }
-  return threshold;
+  const { slope, intercept } = fitPlatt(
+    { scores: gains.map(({ score }) => score), outcomes: gains.map(({ gain }) => Number(gain > 0)) },
+    gains.map(({ gain }) => Math.abs(gain)),
+  );
+  return slope > 0 ? -intercept / slope : Infinity;
 }
 
 /**

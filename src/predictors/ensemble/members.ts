@@ -3,11 +3,13 @@ import { remember } from '../../support/collections.ts';
 import type { Family, Predictor, Training } from '../predictor.ts';
 import { odeGru, tcn } from '../sequence/families.ts';
 import { trees } from '../trees/family.ts';
+import type { TreeLayout } from '../trees/flatten.ts';
 
 interface Member {
   family: Family;
   /** How much of the window it sees. */
   hours: number;
+  trends?: boolean;
   /** Its family's options, from the ensemble's. */
   options(given: { epochs: number }): object;
 }
@@ -24,21 +26,21 @@ export const MEMBERS = {
   tcn: { family: tcn, hours: Infinity, options: (given) => given },
   'ode-gru': { family: odeGru, hours: Infinity, options: ({ epochs }) => ({ epochs }) },
   'short-trees': treesWith('additive', 6),
-  'long-trees': treesWith('joint', Infinity),
+  'trend-trees': { ...treesWith('joint', Infinity), trends: true },
 } satisfies Record<string, Member>;
 
 export type MemberName = keyof typeof MEMBERS;
 export const MEMBER_NAMES = Object.keys(MEMBERS) as MemberName[];
 
-const layouts = new WeakMap<Layout, Map<number, Layout>>();
+const layouts = new WeakMap<Layout, Map<MemberName, TreeLayout>>();
 
 /** The same object each time, since what is derived from a layout is cached under it. */
-export function layoutFor(name: MemberName, layout: Layout): Layout {
-  const windowHours = Math.min(MEMBERS[name].hours, layout.windowHours);
+export function layoutFor(name: MemberName, layout: Layout): TreeLayout {
+  const { hours, trends }: Member = MEMBERS[name];
   return remember(
     remember(layouts, layout, () => new Map()),
-    windowHours,
-    () => ({ ...layout, windowHours }),
+    name,
+    () => ({ ...layout, windowHours: Math.min(hours, layout.windowHours), trends }),
   );
 }
 

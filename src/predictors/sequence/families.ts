@@ -13,11 +13,9 @@ import { withHistory } from './inputs.ts';
 import { timeWeights } from './loss.ts';
 import { odeGruNetwork, odeGruWeights } from './ode-gru.ts';
 import { noiseWeights, OdeGruPredictor } from './ode-gru-predictor.ts';
-import { COMPONENTS, type Component, tcnNetwork, tcnWeights } from './tcn.ts';
+import { COMPONENTS, tcnNetwork, tcnWeights } from './tcn.ts';
 import { TcnPredictor } from './tcn-predictor.ts';
 
-/** None helps on validation patients, and attention, which ties, is needed for its explainer; see docs/ensemble.md. */
-const DEFAULT_COMPONENTS: Component[] = ['attention'];
 /** Rare positives are drawn often enough to be about this share of a batch. */
 const POSITIVE_SHARE = 0.1;
 /** Early stopping sees every positive, and about this many others. */
@@ -25,7 +23,8 @@ const VALIDATION_EXAMPLES = 16_000;
 
 export const sequenceSettings = z.object({
   epochs: z.int().min(1).max(1000).default(30),
-  components: z.array(z.enum(COMPONENTS)).default(DEFAULT_COMPONENTS),
+  /** None helps on validation patients; see docs/ensemble.md. */
+  components: z.array(z.enum(COMPONENTS)).default([]),
 });
 export type SequenceSettings = z.output<typeof sequenceSettings>;
 

@@ -3,7 +3,7 @@ import { countOf, type Examples, type Layout } from '../../clinical/examples.ts'
 import { compile, type Program } from '../../compute/program.ts';
 import type { Weights } from '../../compute/safetensors.ts';
 import { dormandPrince } from '../../stats/dormand-prince.ts';
-import { inner, minus, times } from '../../stats/logistic.ts';
+import { inner, minus } from '../../stats/logistic.ts';
 import { batches, range, remember } from '../../support/collections.ts';
 import { asTensors, dense } from '../neural/layers.ts';
 import { noDropout, windowInputs } from '../neural/network.ts';
@@ -17,18 +17,31 @@ import { odeGruNetwork, trajectory, WIDTH } from './ode-gru.ts';
 const BATCH = 64;
 const NOISE_EXAMPLES = 2048;
 
-/** The variances that covariance is propagated with, from some of the examples, which are already scaled. */
+/**
+ * The variances that covariance is propagated with, from some of the examples, which are already scaled. `sensitivity`
+ * is each logit's mean outer product of its gradient by the state. One patient's own gradient would swing with the
+ * readings, and fewer readings could then give a narrower interval.
+ */
 export async function noiseWeights(weights: Weights, examples: Examples): Promise<Weights> {
   const { layout } = examples;
   const count = Math.min(NOISE_EXAMPLES, countOf(examples));
   const { inputShapes, gather } = windowInputs(layout);
-  const program = await compile({ physiology: inputShapes(count).physiology! }, ({ physiology }) => {
+  const program = await compile(inputShapes(count), ({ physiology: window, treatment }) => {
+    const physiology = window!;
     const tensors = asTensors(weights);
     const { before, after } = trajectory(layout, tensors, physiology);
     const [foreseen, seen] = [tf.concat(before), tf.concat(after)];
     const { values, masks } = readingsIn(layout, physiology);
     const surprises = tf.mul(flat(masks), tf.square(tf.sub(dense(tensors, 'readout', foreseen), flat(values))));
+    const sensitivities = layout.labels.map((_, label, labels) => {
+      const own = tf.tensor(labels.map((_, other) => Number(other === label)));
+      const slopes = tf.grad((state) => tf.sum(tf.mul(head(tensors, state, treatment!, noDropout), own)))(
+        after.at(-1)!,
+      );
+      return tf.div(tf.matMul(slopes, slopes, true), count);
+    });
     return {
+      sensitivity: tf.concat(sensitivities),
       start: tf.mean(tf.square(tf.sub(after.at(-1)!, tf.mean(after.at(-1)!, 0))), 0),
       process: tf.mean(tf.square(tf.sub(seen, foreseen)), 0),
       // One made-up reading of variance 1 keeps a variable that is seldom measured from seeming exact.
@@ -36,9 +49,7 @@ export async function noiseWeights(weights: Weights, examples: Examples): Promis
     };
   });
   const rows = range(count).map((i) => Math.floor((i * countOf(examples)) / count));
-  const noise = await program
-    .run({ physiology: gather(examples, rows, count).physiology! })
-    .finally(() => program.close());
+  const noise = await program.run(gather(examples, rows, count)).finally(() => program.close());
   return Object.fromEntries(
     Object.entries(noise).map(([name, data]) => [`noise.${name}`, { shape: [data.length], data }]),
   );
@@ -46,7 +57,7 @@ export async function noiseWeights(weights: Weights, examples: Examples): Promis
 
 /** An ODE-GRU, which also says how unsure its state leaves each logit. */
 export class OdeGruPredictor extends NeuralPredictor {
-  private readonly tracers = new Map<number, Promise<Program<string, 'before' | 'after' | 'slopes'>>>();
+  private readonly tracers = new Map<number, Promise<Program<string, 'before' | 'after'>>>();
 
   constructor(
     private readonly layout: Layout,
@@ -57,12 +68,17 @@ export class OdeGruPredictor extends NeuralPredictor {
 
   async spreads(examples: Examples): Promise<Float32Array> {
     const { weights } = this.saved;
-    const [start, process, reading] = ['start', 'process', 'reading'].map((name) => weights[`noise.${name}`]!.data);
-    const covarianceAfter = covarianceTracker(weights, { start: start!, process: process!, reading: reading! });
+    const noise = (name: string) => weights[`noise.${name}`]!.data;
+    const covarianceAfter = covarianceTracker(weights, {
+      start: noise('start'),
+      process: noise('process'),
+      reading: noise('reading'),
+    });
+    const sensitivities = Array.from(batches(noise('sensitivity'), WIDTH * WIDTH), (own) => new Float64Array(own));
     const spreads: number[] = [];
-    for await (const { hours, slopes } of this.traces(examples)) {
+    for await (const hours of this.traces(examples)) {
       const covariance = covarianceAfter(hours);
-      for (const slope of slopes) spreads.push(Math.sqrt(Math.max(0, inner(slope, times(covariance, slope)))));
+      for (const own of sensitivities) spreads.push(Math.sqrt(Math.max(0, inner(own, covariance))));
     }
     return Float32Array.from(spreads);
   }
@@ -71,7 +87,7 @@ export class OdeGruPredictor extends NeuralPredictor {
   async solverError(examples: Examples): Promise<number> {
     const flow = new Flow(this.saved.weights);
     let largest = 0;
-    for await (const { hours } of this.traces(examples)) {
+    for await (const hours of this.traces(examples)) {
       for (const { state, stepped } of hours) {
         const exact = dormandPrince((y) => flow.slope(y), state, 1);
         largest = Math.max(largest, ...minus(exact, stepped).map(Math.abs));
@@ -80,7 +96,7 @@ export class OdeGruPredictor extends NeuralPredictor {
     return largest;
   }
 
-  /** Each example's hours, and the gradient of each logit by the last state. */
+  /** Each example's hours. */
   private async *traces(examples: Examples) {
     const { layout, network } = this;
     const size = countOf(examples) === 1 ? 1 : BATCH;
@@ -88,11 +104,11 @@ export class OdeGruPredictor extends NeuralPredictor {
     const inputs = scaled(examples, this.saved.weights);
     const { variables, firstMask } = readingColumns(layout);
     for (const rows of batches(range(countOf(examples)), size)) {
-      const { before, after, slopes } = await tracer.run(network.gather(inputs, rows, size));
+      const { before, after } = await tracer.run(network.gather(inputs, rows, size));
       for (const [i, row] of rows.entries()) {
         const at = (stack: Float32Array, layer: number) =>
           new Float64Array(stack.subarray((layer * size + i) * WIDTH, (layer * size + i + 1) * WIDTH));
-        const hours = range(layout.windowHours).map((hour) => {
+        yield range(layout.windowHours).map((hour) => {
           const masks = (inputs.windowStart[row]! + hour) * layout.physiology.length + firstMask;
           return {
             state: hour > 0 ? at(after, hour - 1) : new Float64Array(WIDTH),
@@ -100,21 +116,15 @@ export class OdeGruPredictor extends NeuralPredictor {
             measured: range(variables).filter((variable) => inputs.hourly[masks + variable]! > 0),
           };
         });
-        yield { hours, slopes: range(network.outputs).map((label) => at(slopes, label)) };
       }
     }
   }
 
   private compileTracer(size: number) {
     const { layout, network } = this;
-    return compile(network.inputShapes(size), ({ physiology, treatment }) => {
-      const weights = asTensors(this.saved.weights);
-      const { before, after } = trajectory(layout, weights, physiology!);
-      const slopes = range(network.outputs).map((label) => {
-        const own = tf.tensor(range(network.outputs).map((other) => Number(other === label)));
-        return tf.grad((state) => tf.sum(tf.mul(head(weights, state, treatment!, noDropout), own)))(after.at(-1)!);
-      });
-      return { before: tf.concat(before), after: tf.concat(after), slopes: tf.concat(slopes) };
+    return compile({ physiology: network.inputShapes(size).physiology! }, ({ physiology }) => {
+      const { before, after } = trajectory(layout, asTensors(this.saved.weights), physiology);
+      return { before: tf.concat(before), after: tf.concat(after) };
     });
   }
 

@@ -4,6 +4,18 @@ import { remember, sum } from '../../support/collections.ts';
 
 /** The window statistics of Tamanna et al. (arXiv:2607.19020, section 2.7), in the order that they are written. */
 const STATISTICS = ['last', 'mean', 'sd', 'min', 'max'];
+/** For each kind of column, where it stands now and how that differs from before. */
+const TRENDS: Record<Column['kind'], string[]> = {
+  value: ['last', 'change_6h', 'from_mean', 'from_first'],
+  mask: ['last', 'count_12h', 'count'],
+  derived: ['last'],
+  testing: ['last'],
+};
+
+export interface TreeLayout extends Layout {
+  /** Whether the window is summarised by its trends, in place of the paper's statistics. */
+  trends?: boolean;
+}
 
 /** One input of a tree: a statistic of a physiology column over the window, or a treatment column as it is. */
 export interface FlatFeature {
@@ -15,11 +27,13 @@ export interface FlatFeature {
 
 const cache = new WeakMap<Layout, FlatFeature[]>();
 
-export function flatFeaturesOf(layout: Layout): FlatFeature[] {
+export function flatFeaturesOf(layout: TreeLayout): FlatFeature[] {
   const statisticsOf = ({ id, kind }: Column, column: number) =>
-    kind === 'mask'
-      ? []
-      : STATISTICS.map((name) => ({ name: `${id}_${name}`, stream: 'physiology' as const, column }));
+    (layout.trends ? TRENDS[kind] : kind === 'mask' ? [] : STATISTICS).map((name) => ({
+      name: `${id}_${name}`,
+      stream: 'physiology' as const,
+      column,
+    }));
   return remember(cache, layout, () => [
     ...layout.physiology.flatMap(statisticsOf),
     ...layout.treatment.map(({ id }, column) => ({ name: id, stream: 'treatment' as const, column })),
@@ -69,6 +83,8 @@ function writeColumn(
   }
   const width = layout.physiology.length;
   const start = windowStart[example]! * width + column;
+  if ((layout as TreeLayout).trends)
+    return writeTrends(layout, hourly, start, layout.physiology[column]!.kind, out, at, stride);
   let known = 0;
   let total = 0;
   let squares = 0;
@@ -93,4 +109,38 @@ function writeColumn(
   out[at + 3 * stride] = least;
   out[at + 4 * stride] = most;
   return STATISTICS.length;
+}
+
+function writeTrends(
+  { windowHours, physiology: { length: width } }: Layout,
+  hourly: Float32Array,
+  start: number,
+  kind: Column['kind'],
+  out: Float32Array,
+  at: number,
+  stride: number,
+): number {
+  const end = start + (windowHours - 1) * width;
+  const last = hourly[end]!;
+  out[at] = last;
+  if (TRENDS[kind].length === 1) return 1;
+  let known = 0;
+  let total = 0;
+  let recent = 0;
+  for (let hoursAgo = 0; hoursAgo < windowHours; hoursAgo++) {
+    const value = hourly[end - hoursAgo * width]!;
+    if (Number.isNaN(value)) continue;
+    known++;
+    total += value;
+    if (hoursAgo < 12) recent = total;
+  }
+  if (kind === 'mask') {
+    out[at + stride] = recent;
+    out[at + 2 * stride] = total;
+  } else {
+    out[at + stride] = last - hourly[Math.max(start, end - 6 * width)]!;
+    out[at + 2 * stride] = last - total / known;
+    out[at + 3 * stride] = last - hourly[start]!;
+  }
+  return TRENDS[kind].length;
 }
