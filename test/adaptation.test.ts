@@ -6,6 +6,7 @@ import { beforeAll, describe, expect, test } from 'vitest';
 import { builtInTask } from '../src/clinical/tasks.ts';
 import { outcomeAt } from '../src/cohort/labels.ts';
 import { simulateCohort } from '../src/cohort/simulator.ts';
+import { Random } from '../src/stats/random.ts';
 import { batches } from '../src/support/collections.ts';
 import { store } from '../src/workflows/cohorts.ts';
 import { servedDrift } from '../src/workflows/monitor.ts';
@@ -28,11 +29,17 @@ const original = scratch();
 let source;
 
 const keep = (home, name, stays) =>
-  store(new Workspace(home), name, 'simulated', {
-    count: stays.length,
-    simulated: true,
-    stays: () => stays.map((stay) => ({ stay, setAside: [] })),
-  });
+  store(
+    new Workspace(home),
+    name,
+    'simulated',
+    {
+      count: stays.length,
+      simulated: true,
+      stays: () => stays.map((stay) => ({ stay, setAside: [] })),
+    },
+    true,
+  );
 const active = async (home) =>
   (await cliJson(home, ['model', 'list'])).filter((model) => model.active).map(({ version }) => version);
 const kinds = async (home) => (await cliJson(home, ['audit', 'list'])).map(({ kind }) => kind).reverse();

@@ -61,8 +61,9 @@ export const commandsFor = (pubmed) => ({
 
   'corpus refresh'({ records }) {
     publish(pubmed, 10, SEARCHED);
-    const [revised, today] = [pubmed.records.get(Object.keys(records)[++turn % 40]), pubmedDate(Date.now())];
-    Object.assign(revised, { title: `${revised.title}, revised`, mdat: today });
+    // Each paper at most once: a refresh that resumes keeps what it fetched, and leaves a later revision to the next.
+    const unrevised = [...pubmed.records.values()].find(({ title }) => !title.endsWith('revised'));
+    Object.assign(unrevised, { title: `${unrevised.title}, revised`, mdat: pubmedDate(Date.now()) });
     const wanted = [...pubmed.records.values()].filter(
       ({ pmid, title }) => pmid in records || title.includes(SEARCHED),
     );

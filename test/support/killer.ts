@@ -36,9 +36,9 @@ export class Killer {
     return { wasKilled, printed: output.endsWith('\n') ? JSON.parse(output) : undefined };
   }
 
-  /** Writes take little of a command's time but hold all of its risk, so half of the kills follow one of them. */
+  /** Writes take little of the time but hold all of the risk, so half of the kills follow one, often a late one. */
   private momentIn({ ms, writes }) {
     const share = this.random.uniform(0, 1);
-    return this.random.uniform(0, 1) < 0.5 ? { ms: share * ms } : { write: Math.floor(share * writes) };
+    return this.random.uniform(0, 1) < 0.5 ? { ms: share * ms } : { write: Math.floor(Math.sqrt(share) * writes) };
   }
 }
