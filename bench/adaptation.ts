@@ -1,12 +1,6 @@
 // The selective update beside the same one in PyTorch, then the whole command while a server answers.
-import { execFile } from 'node:child_process';
-import { writeFileSync } from 'node:fs';
-import { join } from 'node:path';
-import { promisify } from 'node:util';
-import type { Examples } from '../src/clinical/examples.ts';
 import { meanAuroc } from '../src/clinical/examples.ts';
 import { joinExamples } from '../src/cohort/features.ts';
-import { encodeSafetensors } from '../src/compute/safetensors.ts';
 import { scaled, withNewTreatments } from '../src/predictors/scaling.ts';
 import { quantileOfSorted, sorted } from '../src/stats/descriptive.ts';
 import { silent } from '../src/support/progress.ts';
@@ -15,7 +9,8 @@ import { makeCandidate } from '../src/workflows/candidate.ts';
 import { cohortPatients } from '../src/workflows/recent-patients.ts';
 import { requestFor } from '../src/workflows/requests.ts';
 import { Workspace } from '../src/workflows/workspace.ts';
-import { BENCH, BIN, cli, copyOfReference, importHospital, peer, serve, timeEach } from './harness.ts';
+import { cli, cliMeanwhile, copyOfReference, importHospital, serve, timeEach } from './harness.ts';
+import { trainInPytorch } from './pytorch.ts';
 
 const home = copyOfReference('adaptation');
 importHospital(home, 'B', 'B', 'train', 'validation');
@@ -41,24 +36,11 @@ for (const [task, cohort] of [
 
   const train = joinExamples(source.task, [parts.train, source.memory().replay]);
   const weights = withNewTreatments(source.predictor.save().weights, train);
-  const arraysOf = (name: string, examples: Examples) => {
-    const inputs = scaled(examples, weights);
-    return (['hourly', 'treatment', 'outcomes', 'windowStart'] as const).map((key) => [
-      `${name}.${key}`,
-      { shape: [inputs[key].length], data: new Float32Array(inputs[key]) },
-    ]);
-  };
-  const data = join(BENCH, 'adaptation.safetensors');
-  writeFileSync(
-    data,
-    encodeSafetensors(
-      Object.fromEntries([...arraysOf('train', train), ...arraysOf('validation', parts.validation)]),
-    ),
-  );
-  const theirs = peer('adaptation', {
-    data,
-    weights: join(workspace.home.models, source.version, 'weights.safetensors'),
-    windowHours: source.task.windowHours,
+  const theirs = trainInPytorch(weights, scaled(train, weights), scaled(parts.validation, weights), {
+    frozen: true,
+    seeds: [42, 123, 7, 2024, 99],
+    epochs: 40,
+    learningRate: 3e-4,
   });
   console.log(`${task} on ${cohort}, five seeds`);
   console.table({
@@ -76,20 +58,11 @@ for (const [task, cohort] of [
     .map(({ stay, hour }) => JSON.stringify({ task, ...requestFor(stay, hour) }));
   const server = await serve(home);
   let adapting = true;
-  const adaptation = promisify(execFile)(process.execPath, [
-    BIN,
-    'adapt',
-    '--home',
-    home,
-    '--task',
-    task,
-    '--cohort',
-    cohort,
-    '--onset',
-    '2020',
-  ]).finally(() => {
-    adapting = false;
-  });
+  const adaptation = cliMeanwhile(home, 'adapt', '--task', task, '--cohort', cohort, '--onset', '2020').finally(
+    () => {
+      adapting = false;
+    },
+  );
   // A request that fails throws.
   const times: number[] = [];
   while (adapting)
@@ -97,7 +70,7 @@ for (const [task, cohort] of [
   const { version } = JSON.parse(await server.post('/v1/predictions', bodies[0]!)).model;
   await server.stop();
   console.log(
-    (await adaptation).stdout.split('\n')[0],
+    (await adaptation).result.decision,
     `${times.length} requests meanwhile, none failed, 99th percentile ${quantileOfSorted(sorted(times), 0.99).toFixed(0)} ms; ${version} answers now.`,
   );
 }

@@ -1,12 +1,11 @@
 // The ensemble of hospital A as it is served: training, explained requests, and counterfactuals sent again as stays.
 import { join } from 'node:path';
-import { readPhysionet2019 } from '../src/cohort/formats/physionet2019.ts';
 import type { Change } from '../src/explain/levers.ts';
 import { withInterval } from '../src/report/report.ts';
 import { median } from '../src/stats/descriptive.ts';
 import { requestFor } from '../src/workflows/requests.ts';
 import { BENCH, cli, copyOfReference, serve, timeEach } from './harness.ts';
-import { hospital, recordIds, referencePart } from './real-data.ts';
+import { unseenOfA } from './patients.ts';
 
 const home = copyOfReference('ensemble');
 const choice = ['--cohort', 'A', '--task', 'sepsis', '--split', join(BENCH, 'split-A.csv')];
@@ -15,13 +14,7 @@ cli(home, 'model', 'promote', trained.result.version);
 const [{ auroc, utility }] = cli(home, 'evaluate', 'model', ...choice, '--draws', '200').result.labels;
 console.log(`training: ${trained.cost}; test AUROC ${withInterval(auroc)}, utility ${withInterval(utility)}`);
 
-const requests = [];
-for (const id of recordIds(hospital('A'))
-  .filter((own) => referencePart(own) === 'test')
-  .slice(-500)) {
-  for await (const { stay } of readPhysionet2019(join(hospital('A'), `${id}.psv`)).stays())
-    requests.push({ task: 'sepsis', ...requestFor(stay, stay.span.to) });
-}
+const requests = (await unseenOfA(500)).map((stay) => ({ task: 'sepsis', ...requestFor(stay, stay.span.to) }));
 
 const server = await serve(home);
 const post = async (path: string, body: object) => JSON.parse(await server.post(path, JSON.stringify(body)));

@@ -1,5 +1,6 @@
 // Corpora of any size, generated from real records and their real embeddings.
-import { readFileSync } from 'node:fs';
+import { cpSync, existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import * as tf from '@tensorflow/tfjs';
 import type { Era } from '../src/clinical/era.ts';
@@ -15,9 +16,9 @@ import { Random } from '../src/stats/random.ts';
 import { homeAt } from '../src/store/home.ts';
 import { batches, concatenate, range } from '../src/support/collections.ts';
 import { silent } from '../src/support/progress.ts';
-import { withLibrary } from '../src/workflows/evidence.ts';
+import { prepareEvidence, withLibrary } from '../src/workflows/evidence.ts';
 import { Workspace } from '../src/workflows/workspace.ts';
-import { referenceHome, spreadOf, timeEach } from './harness.ts';
+import { BENCH, referenceHome, spreadOf, timeEach } from './harness.ts';
 import { dataPath } from './real-data.ts';
 
 export const DIMENSIONS = 768;
@@ -89,6 +90,25 @@ export async function generateCorpus(home: string, count: number, { abstracts = 
     storing: Math.round((stored - start) / 1000),
     indexing: Math.round((performance.now() - stored) / 1000),
   };
+}
+
+export const BASE_ENCODER = 'google-bert/bert-base-uncased';
+
+/** The reference models with a generated corpus under a BERT-base encoder, which costs what MedCPT does. Made once. */
+export async function baseEncoderHome(records = 5000): Promise<string> {
+  const home = join(BENCH, `base-${records}`);
+  if (existsSync(home)) return home;
+  for (const part of ['models', 'records', 'cohorts'])
+    cpSync(join(referenceHome(), part), join(home, part), { recursive: true });
+  await generateCorpus(home, records, { encoder: BASE_ENCODER });
+  // Embeds the search phrases, as a first server would.
+  const workspace = new Workspace(home);
+  for (const { task } of workspace.versions()) {
+    const model = await workspace.model({ task });
+    await withLibrary(workspace, (library) => prepareEvidence(library, model));
+  }
+  await workspace.close();
+  return home;
 }
 
 /** For each year, and each query, the ten best of an exact search. */

@@ -1,10 +1,11 @@
-import { execFileSync, spawn } from 'node:child_process';
+import { execFile, execFileSync, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { cpSync, existsSync, linkSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { Agent, request } from 'node:http';
 import { join } from 'node:path';
 import { text } from 'node:stream/consumers';
 import { fileURLToPath } from 'node:url';
+import { promisify } from 'node:util';
 import { SMALL_ENCODER } from '../src/corpus/encoders/pair.ts';
 import { quantileOfSorted, sorted } from '../src/stats/descriptive.ts';
 import { dataPath, hospital, recordIds, referencePart, WORK, writeReferenceSplit } from './real-data.ts';
@@ -14,20 +15,35 @@ export const BIN = beside('../dist/cli/main.js');
 export const BENCH = join(WORK, 'bench');
 mkdirSync(BENCH, { recursive: true });
 
+let commands = 0;
+
+function invocation(home: string, args: string[]) {
+  const PEAK_MEMORY_FILE = join(BENCH, `peak-${process.pid}-${commands++}`);
+  const start = performance.now();
+  return {
+    argv: ['--import', beside('peak-memory.mjs'), BIN, ...args, '--home', home, '--json'],
+    options: { env: { ...process.env, PEAK_MEMORY_FILE }, maxBuffer: 1 << 30, encoding: 'buffer' as const },
+    finish(output: Buffer) {
+      const megabytes = Number(readFileSync(PEAK_MEMORY_FILE)) / 1024;
+      rmSync(PEAK_MEMORY_FILE);
+      return outcomeOf(output, (performance.now() - start) / 1000, megabytes);
+    },
+  };
+}
+
 /** Runs the built CLI, and gives its JSON with the time and the peak memory that it took. */
 export function cli(home: string, ...args: string[]) {
-  const PEAK_MEMORY_FILE = join(BENCH, `peak-${process.pid}`);
-  const start = performance.now();
-  const output = execFileSync(
-    process.execPath,
-    ['--import', beside('peak-memory.mjs'), BIN, ...args, '--home', home, '--json'],
-    {
-      env: { ...process.env, PEAK_MEMORY_FILE },
-      stdio: ['ignore', 'pipe', 'inherit'],
-      maxBuffer: 1 << 30,
-    },
-  );
-  const [seconds, megabytes] = [(performance.now() - start) / 1000, Number(readFileSync(PEAK_MEMORY_FILE)) / 1024];
+  const { argv, options, finish } = invocation(home, args);
+  return finish(execFileSync(process.execPath, argv, { ...options, stdio: ['ignore', 'pipe', 'inherit'] }));
+}
+
+/** The same while this process goes on, and with no progress shown. */
+export async function cliMeanwhile(home: string, ...args: string[]) {
+  const { argv, options, finish } = invocation(home, args);
+  return finish((await promisify(execFile)(process.execPath, argv, options)).stdout);
+}
+
+function outcomeOf(output: Buffer, seconds: number, megabytes: number) {
   const cost = `${seconds.toFixed(1)} s, ${megabytes.toFixed(0)} MB`;
   const lines = () =>
     output
@@ -36,7 +52,9 @@ export function cli(home: string, ...args: string[]) {
       .split('\n')
       .map((line) => JSON.parse(line));
   return {
-    result: JSON.parse(output.subarray(0, output.indexOf('\n')).toString()),
+    get result() {
+      return JSON.parse(output.subarray(0, output.indexOf('\n')).toString());
+    },
     lines,
     seconds,
     megabytes,
@@ -86,23 +104,29 @@ export function referenceHome(): string {
 }
 
 export async function serve(home: string) {
+  const start = performance.now();
   const child = spawn(process.execPath, [BIN, 'serve', '--port', '0', '--home', home, '--json'], {
     stdio: ['ignore', 'pipe', 'ignore'],
   });
   const { url } = JSON.parse(String(await once(child.stdout, 'data')));
   const agent = new Agent({ keepAlive: true });
+  const send = async (path: string, body?: string) => {
+    const method = body === undefined ? 'GET' : 'POST';
+    const sent = request(url + path, { method, agent, headers: { 'content-type': 'application/json' } }).end(body);
+    const [response] = await once(sent, 'response');
+    return { status: response.statusCode as number, answer: await text(response) };
+  };
+  const call = async (path: string, body?: string) => {
+    const { status, answer } = await send(path, body);
+    if (status !== 200) throw new Error(answer);
+    return answer;
+  };
+  await call('/readyz');
   return {
-    async post(path: string, body: string) {
-      const sent = request(url + path, {
-        method: 'POST',
-        agent,
-        headers: { 'content-type': 'application/json' },
-      }).end(body);
-      const [response] = await once(sent, 'response');
-      const answer = await text(response);
-      if (response.statusCode !== 200) throw new Error(answer);
-      return answer;
-    },
+    secondsToReady: (performance.now() - start) / 1000,
+    send,
+    get: (path: string) => call(path),
+    post: call,
     async stop() {
       agent.destroy();
       child.kill();

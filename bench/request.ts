@@ -1,35 +1,30 @@
 // An explained request with evidence, over HTTP, beside the paper's pipeline in PyTorch, Captum and transformers.
+
 import { join } from 'node:path';
-import type { Stay } from '../src/clinical/stay.ts';
+import { setTimeout } from 'node:timers/promises';
 import { examplesOf, obstacleAt } from '../src/cohort/features.ts';
-import { readPhysionet2019 } from '../src/cohort/formats/physionet2019.ts';
 import { simulateCohort } from '../src/cohort/simulator.ts';
-import type { StaySource } from '../src/cohort/source.ts';
 import { scaled } from '../src/predictors/scaling.ts';
 import { median, quantileOfSorted, sorted } from '../src/stats/descriptive.ts';
 import { withLibrary } from '../src/workflows/evidence.ts';
 import { requestFor } from '../src/workflows/requests.ts';
 import { Workspace } from '../src/workflows/workspace.ts';
+import { BASE_ENCODER, baseEncoderHome } from './generated-corpus.ts';
 import { peer, referenceHome, serve, timeEach } from './harness.ts';
-import { hospital, recordIds, referencePart } from './real-data.ts';
+import { staysOf, unseenOfA } from './patients.ts';
 
 const [WARM_UP, TIMED] = [30, 200];
 
-async function staysOf(...sources: StaySource[]): Promise<Stay[]> {
-  const stays: Stay[] = [];
-  for (const source of sources) for await (const { stay } of source.stays()) stays.push(stay);
-  return stays;
-}
+const SMALL = { home: referenceHome(), encoder: 'sentence-transformers/all-MiniLM-L6-v2', pooling: 'mean' };
+const BASE = { home: await baseEncoderHome(), encoder: BASE_ENCODER, pooling: 'cls' };
+const [real, simulated] = [await unseenOfA(300), await staysOf(simulateCohort({ stays: 300, seed: 777 }))];
 
-const home = referenceHome();
-const workspace = new Workspace(home);
-const testIds = recordIds(hospital('A')).filter((id) => referencePart(id) === 'test');
-const patients = {
-  sepsis: await staysOf(...testIds.slice(-300).map((id) => readPhysionet2019(join(hospital('A'), `${id}.psv`)))),
-  'icu-needs': await staysOf(simulateCohort({ stays: 300, seed: 777 })),
-};
-
-for (const [task, all] of Object.entries(patients)) {
+for (const [task, all, { home, ...encoding }] of [
+  ['icu-needs', simulated, BASE],
+  ['icu-needs', simulated, SMALL],
+  ['sepsis', real, SMALL],
+] as const) {
+  const workspace = new Workspace(home);
   const model = await workspace.model({ task });
   const cases = all
     .map((stay) => ({ stay, hour: model.task.hours.to ?? stay.span.to }))
@@ -40,6 +35,8 @@ for (const [task, all] of Object.entries(patients)) {
     (await timeEach(items, work)).slice(WARM_UP);
 
   const server = await serve(home);
+  // A server that has been up for a while has finished working ahead.
+  await setTimeout(5000);
   const requests = (queryMode: string) =>
     timed(
       cases.map(({ stay, hour }) => JSON.stringify({ task, queryMode, ...requestFor(stay, hour) })),
@@ -50,6 +47,7 @@ for (const [task, all] of Object.entries(patients)) {
   const attribution = await timed(examples, (example) => model.predictor.attribute(example));
 
   const theirs = peer('request', {
+    ...encoding,
     weights: join(workspace.home.models, model.version, 'weights.safetensors'),
     layout: examples[0]!.layout,
     anchors: model.task.labels.map(({ topic }) => topic.anchor),
@@ -69,11 +67,13 @@ for (const [task, all] of Object.entries(patients)) {
     'peer, median ms': +peers.toFixed(2),
     'times faster': +(peers / median(ours)).toFixed(1),
   });
-  console.log(`${task}: ${composed.length} unseen ${model.simulated ? 'simulated' : 'real'} patients`);
+  console.log(
+    `${task}: ${composed.length} unseen ${model.simulated ? 'simulated' : 'real'} patients, ${encoding.encoder}`,
+  );
   console.table({
     request: row(composed, theirs.request),
     'request, literal': row(literal, theirs.request),
     attributions: row(attribution, theirs.attribution),
   });
+  await workspace.close();
 }
-await workspace.close();

@@ -3,6 +3,11 @@ import { cpus } from 'node:os';
 
 const BENCHMARKS = [
   'request',
+  'training',
+  'reading',
+  'bootstrap',
+  'commands',
+  'routes',
   'encoder',
   'parsing',
   'recall',
@@ -20,9 +25,12 @@ const BENCHMARKS = [
   'trees-speed',
   'ensemble',
   'scale',
+  'cluster',
+  'soak',
 ];
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : ['request'];
+const names =
+  process.argv.length > 2 ? process.argv.slice(2) : BENCHMARKS.slice(0, BENCHMARKS.indexOf('routes') + 1);
 console.log(`${cpus().length} x ${cpus()[0]?.model}, Node ${process.version}`);
 for (const name of names) {
   if (!BENCHMARKS.includes(name))

@@ -215,6 +215,20 @@ describe('the BERT converter against Python transformers', () => {
     }
   });
 
+  test.each(['float32', 'int8'])(
+    'in %s, texts embedded together get the vectors that they get alone',
+    async (precision) => {
+      const pooled = tinyBert();
+      fileWith('1_Pooling/config.json', '{"pooling_mode_mean_tokens":true}', pooled);
+      for (const folder of [tinyBert(), pooled]) {
+        const model = await TextModel.load(folder, silent, precision);
+        const together = await model.embedAll(cases);
+        for (const [i, text] of cases.entries())
+          expectClose(together[i], await model.embed(text), precision === 'int8' ? 0.02 : 1e-5);
+      }
+    },
+  );
+
   test("a sentence encoder's own pooling is followed", async () => {
     const folder = tinyBert();
     fileWith('1_Pooling/config.json', '{"pooling_mode_mean_tokens":true}', folder);

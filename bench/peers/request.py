@@ -15,11 +15,9 @@ from safetensors.torch import load_file
 from transformers import AutoModel, AutoTokenizer
 from two_stream import TwoStream, attribute
 
-ENCODER = "sentence-transformers/all-MiniLM-L6-v2"
-
 job = json.load(open(sys.argv[1]))
 model = TwoStream(load_file(job["weights"])).requires_grad_(False)
-tokenizer, encoder = AutoTokenizer.from_pretrained(ENCODER), AutoModel.from_pretrained(ENCODER).eval()
+tokenizer, encoder = AutoTokenizer.from_pretrained(job["encoder"]), AutoModel.from_pretrained(job["encoder"]).eval()
 documents = torch.tensor(job["vectors"])
 layout, anchors = job["layout"], job["anchors"]
 searchable = torch.tensor([column["kind"] != "mask" for column in layout["physiology"]])
@@ -40,8 +38,12 @@ def request(window, context):
     with torch.inference_mode():
         probabilities = model(window, context).sigmoid()
         tokens = tokenizer(queries, padding=True, return_tensors="pt")
-        summed = (encoder(**tokens).last_hidden_state * tokens["attention_mask"].unsqueeze(-1)).sum(1)
-        similarity = torch.nn.functional.normalize(summed) @ documents.T
+        states = encoder(**tokens).last_hidden_state
+        if job["pooling"] == "mean":
+            vectors = torch.nn.functional.normalize((states * tokens["attention_mask"].unsqueeze(-1)).sum(1))
+        else:
+            vectors = states[:, 0]
+        similarity = vectors @ documents.T
         return probabilities, similarity.view(len(anchors), 2, -1).amax(1).topk(5).indices.tolist()
 
 

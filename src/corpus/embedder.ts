@@ -70,6 +70,15 @@ export class Embedder {
     }
   }
 
+  /** Embeds at once some queries that are about to be asked for. */
+  async foresee(texts: string[]): Promise<void> {
+    const missing = [...new Set(texts)].filter((text) => !this.queries.has(text));
+    if (missing.length === 0) return;
+    const model = await this.model('query');
+    const vectors = await model.embedAll(missing.map((text) => model.queryTokens(text)));
+    for (const [i, text] of missing.entries()) this.queries.set(text, vectors[i]!);
+  }
+
   async query(text: string): Promise<Float32Array> {
     let vector = this.queries.get(text) ?? this.store.get(this.pair.query, `phrase:${text}`);
     if (!vector) {

@@ -7,7 +7,11 @@ import { Library } from './library.ts';
 interface Loan {
   library: Library;
   readers: number;
+  /** Stops its preparation. */
+  retire: AbortController;
 }
+
+export type Preparation = (library: Library, retired: AbortSignal) => Promise<void>;
 
 /** Lends out the newest finished edition of the corpus. One that is replaced closes when its last reader is done. */
 export class Shelf {
@@ -15,30 +19,25 @@ export class Shelf {
   private lookout?: Corpus;
   private current?: Loan;
   private loading?: Promise<void>;
+  /** Settles once the editions so far are prepared. */
+  prepared: Promise<unknown> = Promise.resolve();
 
   constructor(
     private readonly home: Home,
     private readonly progress: Progress,
-    /** Readies an edition before it is first lent. */
-    private readonly prepare: (library: Library) => Promise<void> = async () => {},
+    /** Works ahead on each edition while it is already being read. It must not fail. */
+    private readonly prepare: Preparation = async () => {},
   ) {}
 
-  /** Readers wait for a new edition to load: the old one may hold a paper that has just been retracted. */
+  /** Readers wait for a new edition to open: the old one may hold a paper that has just been retracted. */
   async read<T>(reader: (library: Library | undefined) => Promise<T>): Promise<T> {
-    if (this.isStale()) {
+    while (this.isStale()) {
       this.loading ??= this.load().finally(() => {
         this.loading = undefined;
       });
       await this.loading;
     }
-    const loan = this.current;
-    if (!loan) return reader(undefined);
-    loan.readers++;
-    try {
-      return await reader(loan.library);
-    } finally {
-      await this.release(loan);
-    }
+    return this.current ? this.lend(this.current, reader) : reader(undefined);
   }
 
   /** Loads a new edition ahead of the next reader. */
@@ -51,8 +50,9 @@ export class Shelf {
   async close(): Promise<void> {
     await this.loading?.catch(() => {});
     this.lookout?.close();
-    if (this.current) await this.release(this.current);
-    this.lookout = this.current = undefined;
+    await this.replace(undefined);
+    await this.prepared;
+    this.lookout = undefined;
   }
 
   private isStale(): boolean {
@@ -62,14 +62,29 @@ export class Shelf {
 
   private async load(): Promise<void> {
     const library = await Library.open(Corpus.published(this.home), this.progress);
-    await this.prepare(library).catch(async (error) => {
-      await library.close();
-      throw error;
-    });
-    const replaced = this.current;
     // The shelf itself counts as a reader of the current edition.
-    this.current = { library, readers: 1 };
+    const loan = { library, readers: 1, retire: new AbortController() };
+    this.prepared = this.lend(loan, async () => {
+      await this.prepared;
+      await this.prepare(library, loan.retire.signal);
+    });
+    await this.replace(loan);
+  }
+
+  private async replace(next: Loan | undefined): Promise<void> {
+    const replaced = this.current;
+    this.current = next;
+    replaced?.retire.abort();
     if (replaced) await this.release(replaced);
+  }
+
+  private async lend<T>(loan: Loan, reader: (library: Library) => Promise<T>): Promise<T> {
+    loan.readers++;
+    try {
+      return await reader(loan.library);
+    } finally {
+      await this.release(loan);
+    }
   }
 
   private async release(loan: Loan): Promise<void> {

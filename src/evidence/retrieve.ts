@@ -7,6 +7,7 @@ import type { Scope, Scored } from '../corpus/search/query.ts';
 import type { ColumnDriver } from '../explain/drivers.ts';
 import { placeIn } from '../support/collections.ts';
 import { significant } from '../support/format.ts';
+import { pacer } from '../support/pace.ts';
 import { type Choice, choose, RANKING, type Ranking } from './choose.ts';
 import { type Citation, citationOf } from './citation.ts';
 import { stemsOf } from './passage.ts';
@@ -142,7 +143,16 @@ export async function rankedIds(
   };
 }
 
+/** Lets the literal sub-queries of several questions pass through the encoder together. */
+export async function foresee(library: Library, questions: Question[]): Promise<void> {
+  const terms = questions.flatMap((own) =>
+    own.mode === 'literal' ? subQueriesOf(own).flatMap(({ terms }) => terms) : [],
+  );
+  await library.embedder?.foresee(terms.map(({ text }) => text));
+}
+
 export async function retrieve(library: Library, question: Question): Promise<Evidence> {
+  await foresee(library, [question]);
   const cite = citer(library, question);
   const evidence = (await rank(library, question, STREAMS)).map(cite);
   const later = { ...question, era: yearsAfter(question.era) };
@@ -160,14 +170,18 @@ export async function prepareRetrieval(
   topics: Topic[],
   findings: Wording[],
   era: Era,
+  stop?: AbortSignal,
 ): Promise<void> {
+  const pause = pacer();
   const wordings = [...findings, GUIDANCE];
   for (const wording of [undefined, ...wordings]) {
-    for (const topic of topics)
-      for (const years of [era, yearsAfter(era)])
+    for (const topic of topics) {
+      for (const years of [era, yearsAfter(era)]) {
+        await pause();
+        if (stop?.aborted) return;
         await Shortlists.of(library).on(scopeOf({ era: years }), topic, wording);
-    // Lets a server go on answering.
-    await new Promise(setImmediate);
+      }
+    }
   }
   await library.embedder?.storePhrases([...new Set([...topics, ...wordings].map(({ phrase }) => phrase))]);
 }

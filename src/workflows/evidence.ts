@@ -29,7 +29,11 @@ export function withLibrary<T>(workspace: Workspace, reader: (library: Library) 
 }
 
 /** Embeds and looks up all that a model's predictions can ask for, so that a request only combines what is ready. */
-export async function prepareEvidence(library: Library, { task, era }: { task: Task; era: Era }): Promise<void> {
+export async function prepareEvidence(
+  library: Library,
+  { task, era }: { task: Task; era: Era },
+  stop?: AbortSignal,
+): Promise<void> {
   const { physiology, treatment } = featuresOf(task);
   const findings = wordingsOf([...new Set([...physiology, ...treatment].map(({ concept }) => concept))]);
   await prepareRetrieval(
@@ -37,6 +41,7 @@ export async function prepareEvidence(library: Library, { task, era }: { task: T
     task.labels.map(({ topic }) => topic),
     findings,
     era,
+    stop,
   );
 }
 

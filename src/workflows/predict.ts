@@ -8,7 +8,7 @@ import { findingsAt } from '../cohort/findings.ts';
 import { constantAt } from '../cohort/readings.ts';
 import type { ReadStay } from '../cohort/source.ts';
 import type { Library } from '../corpus/library.ts';
-import { type Question, retrieve } from '../evidence/retrieve.ts';
+import { foresee, type Question, retrieve } from '../evidence/retrieve.ts';
 import { type Explanation, explain } from '../explain/drivers.ts';
 import type { Prediction } from '../explain/prediction.ts';
 import { logOddsOf, type Model, uncertaintiesOf } from '../predictors/model.ts';
@@ -80,7 +80,9 @@ export async function explainedPrediction(
   const prediction = barePrediction(model, stay, hour, logOdds.map(sigmoid));
   const reliances = await reliancesOf(model, example, logOdds);
   const uncertainties = await uncertaintiesOf(model, example, logOdds);
-  for (const [label, reasons] of (await reasonsFor(model, stay, hour, options, example)).entries()) {
+  const questions = await reasonsFor(model, stay, hour, options, example);
+  if (library) await foresee(library, questions);
+  for (const [label, reasons] of questions.entries()) {
     const { drivers, otherAttribution, completenessError } = reasons;
     const evidence = library && (await retrieve(library, reasons));
     const reliance = reliances?.[label];

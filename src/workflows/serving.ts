@@ -1,3 +1,4 @@
+import { setTimeout } from 'node:timers/promises';
 import { variableNamed } from '../clinical/catalogue.ts';
 import { StayBuilder } from '../clinical/stay.ts';
 import type { Library } from '../corpus/library.ts';
@@ -8,6 +9,8 @@ import { explainedPrediction } from './predict.ts';
 import type { Workspace } from './workspace.ts';
 
 const CORPUS_POLL_MS = 2000;
+/** Enough to prepare a small corpus whole. A large one goes on being prepared between requests. */
+const HEAD_START_MS = 2000;
 
 /** Loads, compiles and embeds all that a request needs, and keeps it so. Returns the way to stop. */
 export async function keepWarm(workspace: Workspace): Promise<() => void> {
@@ -24,21 +27,23 @@ export async function keepWarm(workspace: Workspace): Promise<() => void> {
       () => {},
       (error) => workspace.progress.note(messageOf(error)),
     );
-  const warm = async (library?: Library) => {
+  const warm = async (library: Library, retired: AbortSignal) => {
     for (const model of await activeModels()) {
-      if (library) await prepareEvidence(library, model);
-      await rehearse(model, library);
+      await prepareEvidence(library, model, retired);
+      if (!retired.aborted) await rehearse(model, library);
     }
+    if (!retired.aborted) await library.engine.prepare();
   };
-  workspace.prepareLibrary = (library) => orNote(warm(library));
-  await orNote(warm());
+  workspace.prepareLibrary = (...given) => orNote(warm(...given));
+  await orNote(activeModels().then((models) => Promise.all(models.map((model) => rehearse(model)))));
   await workspace.shelf.keepFresh();
+  await Promise.race([workspace.shelf.prepared, setTimeout(HEAD_START_MS, undefined, { ref: false })]);
   const timer = setInterval(() => void workspace.shelf.keepFresh(), CORPUS_POLL_MS).unref();
   return () => clearInterval(timer);
 }
 
 /** One prediction for nobody, which is not stored. */
-async function rehearse(model: Model, library: Library | undefined): Promise<void> {
+async function rehearse(model: Model, library?: Library): Promise<void> {
   const hour = model.task.hours.from;
   const builder = new StayBuilder();
   for (const variable of model.task.physiology.values.map(variableNamed))

@@ -1,5 +1,4 @@
-import type { Library } from '../corpus/library.ts';
-import { Shelf } from '../corpus/shelf.ts';
+import { type Preparation, Shelf } from '../corpus/shelf.ts';
 import type { Prediction } from '../explain/prediction.ts';
 import type { Model } from '../predictors/model.ts';
 import { type Home, homeAt } from '../store/home.ts';
@@ -21,8 +20,8 @@ export interface ModelChoice {
 export class Workspace {
   readonly home: Home;
   readonly shelf: Shelf;
-  /** Readies each edition of the corpus before it is searched. */
-  prepareLibrary: (library: Library) => Promise<void> = async () => {};
+  /** Works ahead on each edition of the corpus. */
+  prepareLibrary: Preparation = async () => {};
   /** Told of each prediction that is served. */
   onPrediction: (prediction: Prediction) => void = () => {};
   /** Who the audit log says is acting. */
@@ -36,7 +35,7 @@ export class Workspace {
     readonly progress: Progress = silent,
   ) {
     this.home = homeAt(folder);
-    this.shelf = new Shelf(this.home, progress, (library) => this.prepareLibrary(library));
+    this.shelf = new Shelf(this.home, progress, (...given) => this.prepareLibrary(...given));
   }
 
   /** Makes the records database if there is none. */

@@ -36,7 +36,7 @@ function matcher(term) {
  * The E-utilities on loopback, as their documentation and recorded replies describe them, the cap included.
  * `intercept` may answer a request itself with [status, body, headers], or with 'drop' or 'hang'.
  */
-export async function pubmedStandIn(papers) {
+export async function pubmedStandIn(papers, atEnd = onTestFinished) {
   const standIn = {
     records: new Map(
       papers.map((paper) => [paper.pmid, { pdat: `${paper.year}/01/01`, mdat: '2001/01/01', ...paper }]),
@@ -74,8 +74,7 @@ export async function pubmedStandIn(papers) {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   standIn.url = `http://127.0.0.1:${server.address().port}/`;
-  onTestFinished(() => {
-    server.close().closeAllConnections();
-  });
-  return standIn;
+  const close = () => server.close().closeAllConnections();
+  atEnd(close);
+  return Object.assign(standIn, { close });
 }

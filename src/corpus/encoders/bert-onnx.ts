@@ -18,7 +18,7 @@ const configSchema = z.object({
 
 export interface BertOptions {
   precision: Precision;
-  /** For [CLS] pooling: only that token is returned, and it is computed in float32 whatever the precision. */
+  /** For [CLS] pooling: only those tokens are returned, and they are computed in float32 whatever the precision. */
   firstTokenOnly: boolean;
 }
 
@@ -31,8 +31,8 @@ function canonicalName(name: string): string {
 }
 
 /**
- * A BERT checkpoint as an ONNX graph of ONNX Runtime's fused operators. It takes one unpadded sequence, so a text's
- * vector never depends on what it was embedded with.
+ * A BERT checkpoint as an ONNX graph of ONNX Runtime's fused operators. It takes texts end to end, unpadded, each
+ * starting at position 0 and attending only to itself. Short texts cost mostly the reading of the weights, which they share.
  */
 export function bertToOnnx(rawConfig: unknown, checkpoint: Weights, { precision, firstTokenOnly }: BertOptions) {
   const config = validate(configSchema, rawConfig, 'encoder_unavailable');
@@ -57,34 +57,59 @@ export function bertToOnnx(rawConfig: unknown, checkpoint: Weights, { precision,
     return multiplier(graph, x, matrix.shape[1]!)(matrix);
   };
 
+  const [ids, types, positions] = ['input_ids', 'token_type_ids', 'position_ids'].map((name) =>
+    graph.input(name, [1, 'tokens'], ELEMENT.int64),
+  ) as [string, string, string];
+  const transpose = (x: string, perm: number[]) => graph.node('Transpose', [x], { perm });
+  const isFirst = graph.node('Equal', [positions, graph.integers([0])]);
+  const firsts = transpose(graph.node('NonZero', [isFirst]), [1, 0]); // [texts, 2]
+  const textOf = graph.node('CumSum', [graph.node('Cast', [isFirst], { to: ELEMENT.int64 }), graph.integers([1])]);
+  /** What is added to attention's scores, [1, 1, askers, tokens], given the text of each asker. */
+  const fence = (askers: string) =>
+    graph.node('Where', [
+      graph.node('Equal', [reshape(askers, [1, 1, -1, 1]), textOf]),
+      ...[0, -1e30].map((value) => graph.constant(Float32Array.of(value), [])),
+    ]);
+  const amongAll = fence(textOf);
+  const amongFirsts = fence(
+    graph.node('Tile', [graph.node('GatherND', [textOf, firsts]), graph.integers([heads])]),
+  );
+
   /** Every token's attention to every other: [1, tokens, width]. */
   const attendAll = (multiplier: Multiplier, hidden: string, self: string) => {
     const times = multiplier(graph, hidden, width);
     const parts = ['query', 'key', 'value'];
     const products = parts.map((part) => times(weight(`${self}.${part}.weight`)));
-    const biases = concatenate(parts.map((part) => weight(`${self}.${part}.bias`).data));
-    return graph.node('ort.MultiHeadAttention', [...products, graph.constant(biases)], { num_heads: heads });
+    const biases = graph.constant(concatenate(parts.map((part) => weight(`${self}.${part}.bias`).data)));
+    return graph.node('ort.MultiHeadAttention', [...products, biases, '', amongAll], { num_heads: heads });
   };
 
   /**
-   * One token's attention to all: [1, 1, width]. It needs no keys or values: each head's query is taken back through
+   * The first tokens' attention: [1, texts, width]. It needs no keys or values: each head's query is taken back through
    * the key weights to meet the hidden states themselves, and only their weighted mean goes through the value weights.
    * The key bias shifts a head's scores alike, so it drops out.
    */
-  const attendOne = (token: string, hidden: string, self: string) => {
+  const attendFirsts = (tokens: string, hidden: string, self: string) => {
     const size = width / heads;
     const byHead = (part: string) => graph.constant(weight(`${self}.${part}.weight`).data, [heads, size, width]);
     const query = graph.node('Add', [
-      product(floatMultiplier, token, `${self}.query`),
+      product(floatMultiplier, tokens, `${self}.query`),
       tensor(`${self}.query.bias`),
     ]);
-    const probes = graph.node('MatMul', [reshape(query, [heads, 1, size]), byHead('key')]);
-    const means = graph.node('ort.MultiHeadAttention', [reshape(probes, [1, heads, width]), hidden, hidden], {
-      num_heads: 1,
-      scale: { float: size ** -0.5 },
-    });
-    const values = graph.node('MatMul', [byHead('value'), reshape(means, [heads, width, 1])]);
-    return graph.node('Add', [reshape(values, [1, 1, width]), tensor(`${self}.value.bias`)]);
+    const probes = graph.node('MatMul', [transpose(reshape(query, [-1, heads, size]), [1, 0, 2]), byHead('key')]);
+    const means = graph.node(
+      'ort.MultiHeadAttention',
+      [reshape(probes, [1, -1, width]), hidden, hidden, '', '', amongFirsts],
+      {
+        num_heads: 1,
+        scale: { float: size ** -0.5 },
+      },
+    );
+    const values = graph.node('MatMul', [
+      reshape(means, [heads, -1, width]),
+      transpose(byHead('value'), [0, 2, 1]),
+    ]);
+    return graph.node('Add', [reshape(transpose(values, [1, 0, 2]), [1, -1, width]), tensor(`${self}.value.bias`)]);
   };
 
   /** What follows attention in a layer, which treats each token by itself. */
@@ -100,34 +125,30 @@ export function bertToOnnx(rawConfig: unknown, checkpoint: Weights, { precision,
     return addAndNorm(wide, attended, `${layer}.output`);
   };
 
-  const ids = graph.input('input_ids', [1, 'tokens'], ELEMENT.int64);
-  const types = graph.input('token_type_ids', [1, 'tokens'], ELEMENT.int64);
-  const length = graph.node('Shape', [ids], { start: 1 });
   const embeddings = [
     graph.node('Gather', [tensor('embeddings.word_embeddings.weight'), ids]),
     graph.node('Gather', [tensor('embeddings.token_type_embeddings.weight'), types]),
-    graph.node('Slice', [tensor('embeddings.position_embeddings.weight'), graph.integers([0]), length]),
+    graph.node('Gather', [tensor('embeddings.position_embeddings.weight'), positions]),
   ];
   let hidden = graph.node('LayerNormalization', [graph.node('Sum', embeddings), ...norm('embeddings')], {
     epsilon,
   });
 
   const multiplier = precision === 'int8' ? int8Multiplier : floatMultiplier;
-  const [zero, one, tokenAxis] = [graph.integers([0]), graph.integers([1]), graph.integers([1])];
+
   for (let index = 0; index < config.num_hidden_layers; index++) {
     const layer = `encoder.layer.${index}`;
     const self = `${layer}.attention.self`;
     const all = (input: string) => finishLayer(multiplier, attendAll(multiplier, input, self), input, layer);
     const first = (input: string) => {
-      const token = graph.node('Slice', [input, zero, one, tokenAxis]);
-      return finishLayer(floatMultiplier, attendOne(token, input, self), token, layer);
+      const tokens = reshape(graph.node('GatherND', [input, firsts]), [1, -1, width]);
+      return finishLayer(floatMultiplier, attendFirsts(tokens, input, self), tokens, layer);
     };
     if (firstTokenOnly && index === config.num_hidden_layers - 1) {
       hidden = first(hidden);
     } else if (firstTokenOnly && precision === 'int8') {
       // Other tokens' rounding errors average out in attention, but the first token's go straight into the result.
-      const rest = graph.node('Slice', [all(hidden), one, length, tokenAxis]);
-      hidden = graph.node('Concat', [first(hidden), rest], { axis: 1 });
+      hidden = graph.node('ScatterND', [all(hidden), firsts, reshape(first(hidden), [-1, width])]);
     } else {
       hidden = all(hidden);
     }

@@ -19,10 +19,12 @@ export interface Recipe {
   /** Sentence encoders take one text and give unit vectors. MedCPT takes title and abstract as a pair, and does not. */
   sentenceEncoder: boolean;
   maxTokens: number;
+  /** Our own graphs take several texts at once, and with [CLS] pooling return only those tokens. */
+  isConverted: boolean;
 }
 
 /** Part of each prepared folder's name. Raise it when the converter's output changes. */
-const CONVERTER = 1;
+const CONVERTER = 2;
 const CHECKPOINT = 'model.safetensors';
 const EXPORTS = ['onnx/model_quantized.onnx', 'onnx/model.onnx'];
 const COPIED = ['config.json', 'tokenizer.json', 'tokenizer_config.json'];
@@ -96,6 +98,7 @@ async function convert({ model, source, has, target, precision, progress }: Conv
     digest: await sha256OfFile(join(source, weights)),
     pooling: sentenceEncoder && !pooling?.pooling_mode_cls_token ? 'mean' : 'cls',
     sentenceEncoder,
+    isConverted: weights === CHECKPOINT,
     maxTokens: Math.min(
       Number(limits?.max_seq_length ?? (sentenceEncoder ? 256 : 512)),
       Number(config.max_position_embeddings ?? Infinity),

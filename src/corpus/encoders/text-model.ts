@@ -1,6 +1,7 @@
 import { AutoModel, AutoTokenizer, env, LogLevel, type PreTrainedModel, Tensor } from '@huggingface/transformers';
 import type { Paper } from '../../clinical/paper.ts';
 import { sessionOptions } from '../../compute/runtime.ts';
+import { batches, range } from '../../support/collections.ts';
 import { messageOf, Problem } from '../../support/problem.ts';
 import type { Progress } from '../../support/progress.ts';
 import type { Precision } from './bert-onnx.ts';
@@ -14,6 +15,9 @@ env.logLevel = LogLevel.NONE;
 const QUERY_TOKENS = 64;
 /** No token is longer on average, so text beyond this many characters a token would be cut anyway. */
 const CHARACTERS_PER_TOKEN = 20;
+
+/** Attention's cost grows with the square of all their tokens. */
+const EMBEDDED_TOGETHER = 8;
 
 export interface Tokens {
   ids: number[];
@@ -58,27 +62,43 @@ export class TextModel {
     return this.tokens(sentenceEncoder ? [`${title} ${abstract}`] : [title, abstract], maxTokens);
   }
 
-  async embed({ ids, types }: Tokens): Promise<Float32Array> {
-    const row = (values: number[]) => new Tensor('int64', BigInt64Array.from(values, BigInt), [1, values.length]);
-    const { last_hidden_state: states }: { last_hidden_state: Tensor } = await this.model({
-      input_ids: row(ids),
-      token_type_ids: row(types),
-      attention_mask: row(ids.map(() => 1)),
-    });
-    const [, tokens, width] = states.dims as [number, number, number];
-    const data = states.data as Float32Array;
-    const vector = data.slice(0, width);
-    if (this.recipe.pooling === 'mean') {
-      // A sum will do, since every mean-pooled vector is then scaled to unit length.
-      for (let token = 1; token < tokens; token++)
-        for (let i = 0; i < width; i++) vector[i]! += data[token * width + i]!;
-    }
-    const length = this.recipe.sentenceEncoder ? Math.hypot(...vector) : 1;
-    return vector.map((value) => value / length);
+  async embed(text: Tokens): Promise<Float32Array> {
+    return (await this.embedTogether([text]))[0]!;
+  }
+
+  /** The vectors of a few short texts. They are those of `embed` but for rounding. */
+  async embedAll(texts: Tokens[]): Promise<Float32Array[]> {
+    const vectors: Float32Array[] = [];
+    for (const some of batches(texts, this.recipe.isConverted ? EMBEDDED_TOGETHER : 1))
+      vectors.push(...(await this.embedTogether(some)));
+    return vectors;
   }
 
   async close(): Promise<void> {
     await this.model.dispose();
+  }
+
+  private async embedTogether(texts: Tokens[]): Promise<Float32Array[]> {
+    const row = (of: (text: Tokens) => number[]) => {
+      const values = BigInt64Array.from(texts.flatMap(of), BigInt);
+      return new Tensor('int64', values, [1, values.length]);
+    };
+    const { last_hidden_state: states }: { last_hidden_state: Tensor } = await this.model({
+      input_ids: row(({ ids }) => ids),
+      token_type_ids: row(({ types }) => types),
+      position_ids: row(({ ids }) => range(ids.length)),
+      attention_mask: row(({ ids }) => ids.map(() => 1)),
+    });
+    const [data, width] = [states.data as Float32Array, states.dims[2]!];
+    let at = 0;
+    return texts.map(({ ids }) => {
+      // A sum will do, since every mean-pooled vector is then scaled to unit length.
+      const vector = new Float32Array(width);
+      for (let left = this.recipe.pooling === 'mean' ? ids.length : 1; left > 0; left--)
+        for (let i = 0; i < width; i++) vector[i]! += data[at++]!;
+      const length = this.recipe.sentenceEncoder ? Math.hypot(...vector) : 1;
+      return vector.map((value) => value / length);
+    });
   }
 
   /**

@@ -1,4 +1,4 @@
-"""The paper's selective adaptation: physiology has no gradient, but runs forward on every batch. Five seeds."""
+"""Trains the two-stream model. In the paper's selective adaptation physiology is frozen, but runs forward on every batch."""
 
 import json
 import os
@@ -32,17 +32,17 @@ positives = train.outcomes.sum(0)
 class_weights = ((len(train.rows) - positives) / positives).clamp(max=20)
 
 
-def adapt(seed):
+def fit(seed):
     """The same batches, epochs and patience as ours. Returns the best validation AUROC and the epochs run."""
     torch.manual_seed(seed)
     model = TwoStream(weights)
-    model.lstm.requires_grad_(False)
-    model.physiology.requires_grad_(False)
-    optimiser = torch.optim.Adam([p for p in model.parameters() if p.requires_grad], lr=3e-4, weight_decay=1e-5, fused=True)
+    model.lstm.requires_grad_(not job["frozen"])
+    model.physiology.requires_grad_(not job["frozen"])
+    optimiser = torch.optim.Adam([p for p in model.parameters() if p.requires_grad], lr=job["learningRate"], weight_decay=1e-5, fused=True)
     best, best_epoch = 0, 0
-    for epoch in range(1, 41):
+    for epoch in range(1, job["epochs"] + 1):
         model.train()
-        model.physiology.eval()
+        model.physiology.train(not job["frozen"])
         for rows in torch.randperm(len(train.rows))[:65_536].split(64 if len(train.rows) < 20_000 else 256):
             optimiser.zero_grad()
             focal_loss(model(*train.inputs(rows)), train.outcomes[rows], class_weights).mean().backward()
@@ -57,6 +57,7 @@ def adapt(seed):
     return best, epoch
 
 
+torch.optim.Adam([torch.zeros(1)], fused=True)  # The first optimiser imports for a second or so.
 start = time.perf_counter()
-aurocs, epochs = zip(*map(adapt, (42, 123, 7, 2024, 99)))
-print(json.dumps({"seconds": round(time.perf_counter() - start, 1), "epochs": sum(epochs), "validationAuroc": median(aurocs)}))
+aurocs, epochs = zip(*map(fit, job["seeds"]))
+print(json.dumps({"seconds": round(time.perf_counter() - start, 2), "epochs": sum(epochs), "validationAuroc": median(aurocs)}))
