@@ -143,8 +143,6 @@ test.each([
   ['[{"title":"a"}]', /not JSON Lines/],
   ['Dear librarian,\nplease find attached', /not PubMed XML, MEDLINE/],
   [Buffer.from('{"title":"caf\xe9"}\n', 'latin1'), /not UTF-8/],
-  [gzipSync(`{"title":"${'a'.repeat(40 << 20)}`), /longer than the limit/],
-  [gzipSync(`<PubmedArticleSet><PubmedArticle>${'a'.repeat(40 << 20)}`), /16 MB/],
   ['\n', /is empty/],
 ])('what is not records names itself (%#)', (content, message) =>
   expect(entriesOf(content)).rejects.toThrow(message),

@@ -11,8 +11,8 @@ const blanks = new Set(BLANKS);
 export const GROUP_SPACES = "[ '’\u00a0\u202f]";
 const SPACED_GROUPS = new RegExp(`(?<=\\d)${GROUP_SPACES}(?=\\d{3}(\\D|$))`, 'g');
 
-const WITH_POINT = /^[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|[1-9]\d{0,2}(,\d{3})+(\.\d+)?)$/i;
-const WITH_COMMA = /^[-+]?((\d+,?\d*|,\d+)(e[-+]?\d+)?|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)$/i;
+const WITH_POINT = /^[-+]?((\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?|[1-9]\d{0,2}(,\d{3})+(\.\d+)?)$/i;
+const WITH_COMMA = /^[-+]?((\d+(,\d*)?|,\d+)(e[-+]?\d+)?|[1-9]\d{0,2}(\.\d{3})+(,\d+)?)$/i;
 const WHOLE = /^[-+]?\d+$/;
 
 const bare = (cell: string) => cell.replace('−', '-').replace(SPACED_GROUPS, '');

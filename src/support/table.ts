@@ -1,10 +1,17 @@
 import Papa from 'papaparse';
 
+import { checkCount, checkMarks } from './limits.ts';
 import { Problem } from './problem.ts';
 
 const DELIMITERS = ['|', '\t', ';', ',', ' '];
 /** How many lines of titles and notes may stand above a header. */
 const HEADER_SEARCH_LINES = 30;
+/** A header ends within this much of a file's start. */
+export const HEAD_CHARACTERS = 1 << 16;
+const MAX_LINES = 1_000_000;
+const MAX_CELLS = 5_000_000;
+/** As in DuckDB, which reads the large tables. */
+const MAX_LINE_CHARACTERS = 2 << 20;
 
 export interface Header {
   /** As written, trimmed. */
@@ -23,9 +30,19 @@ export function columnKey(name: string): string {
   return name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
 }
 
+/** The lines of a table or list that is held in memory. */
+export function splitLines(text: string): string[] {
+  const lines = text.split(/\r\n|\r|\n/, MAX_LINES + 2);
+  checkCount(lines.length - 1, MAX_LINES, 'lines');
+  const long = lines.findIndex((line) => line.length > MAX_LINE_CHARACTERS);
+  if (long < 0) return lines;
+  throw new Problem('too_large', `line ${long + 1} is longer than the limit of ${MAX_LINE_CHARACTERS >> 20} MB`);
+}
+
 /** The first line that, under some delimiter, has column keys which `isHeader` accepts. */
 export function findHeader(text: string, isHeader: (keys: string[]) => boolean): Header | undefined {
-  for (const [index, line] of text.split(/\r\n|\r|\n/, HEADER_SEARCH_LINES).entries()) {
+  const lines = text.slice(0, HEAD_CHARACTERS).split(/\r\n|\r|\n/, HEADER_SEARCH_LINES);
+  for (const [index, line] of lines.entries()) {
     for (const delimiter of DELIMITERS.filter((candidate) => line.includes(candidate))) {
       const names = Papa.parse<string[]>(line, { delimiter }).data[0]!.map((name) => name.trim());
       while (names.at(-1) === '') names.pop();
@@ -39,8 +56,10 @@ export function findHeader(text: string, isHeader: (keys: string[]) => boolean):
 export function parseTable(text: string, isHeader: (keys: string[]) => boolean): Table | undefined {
   const header = findHeader(text, isHeader);
   if (!header) return undefined;
-  const lines = text.split(/\r\n|\r|\n/).slice(header.line);
   const { delimiter } = header;
+  checkMarks(text, delimiter, MAX_CELLS, 'cells');
+  checkMarks(text, '"', MAX_CELLS, 'quotation marks');
+  const lines = splitLines(text).slice(header.line);
   // Most files have no quotation marks or padding, and splitting them takes a third of the time.
   const { data, errors } = text.includes('"')
     ? Papa.parse<string[]>(lines.join('\n'), { delimiter, newline: '\n' })

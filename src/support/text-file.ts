@@ -1,13 +1,17 @@
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { open } from 'node:fs/promises';
-import { pipeline, type Readable } from 'node:stream';
-import { finished } from 'node:stream/promises';
+import { pipeline } from 'node:stream';
 import { createGunzip } from 'node:zlib';
 import type { z } from 'zod';
+import { quoted } from './format.ts';
 import { located, messageOf, Problem, systemCodeOf } from './problem.ts';
 import { parseJson, validate } from './validate.ts';
 
 const MAX_WHOLE_FILE_BYTES = 64 << 20;
+/** Real records and tables unpack to under 20 times their size, and a gzip bomb to about 1,000 times. */
+const MAX_GZIP_RATIO = 200;
+/** A file that unpacks to no more than this is harmless at any ratio. */
+const SMALL_UNPACKED_BYTES = 1 << 17;
 /** The most that one line or one record may hold. The longest PubMed records, by their authors, are about 3 MB. */
 export const MAX_RECORD_CHARACTERS = 16 << 20;
 
@@ -17,6 +21,8 @@ const utf8 = new TextDecoder('utf-8', { fatal: true });
 export function fileProblem(path: string, error: unknown): unknown {
   const code = systemCodeOf(error);
   if (code === 'ENOENT' || code === 'ENOTDIR') return new Problem('not_found', `${path} does not exist`);
+  if (code === 'ENAMETOOLONG' || code === 'ERR_INVALID_ARG_VALUE')
+    return new Problem('invalid_input', `${quoted(path)} cannot be the name of a file`);
   if (code === 'EISDIR') return new Problem('invalid_input', `${path} is a folder; name a file`);
   if (code === 'EACCES') return new Problem('invalid_input', `${path} is not readable by this user`);
   if (code === 'ERR_ENCODING_INVALID_ENCODED_DATA') {
@@ -39,13 +45,14 @@ export function statOf(path: string) {
   }
 }
 
+const tooLarge = (path: string, limit: number) =>
+  new Problem('too_large', `${path} is larger than the limit of ${limit >> 20} MB`);
+
 /** A small UTF-8 file, whole. */
-export function readText(path: string): string {
+export function readText(path: string, decoder = utf8): string {
   try {
-    if (statSync(path).size > MAX_WHOLE_FILE_BYTES) {
-      throw new Problem('too_large', `${path} is larger than the limit of ${MAX_WHOLE_FILE_BYTES >> 20} MB`);
-    }
-    return utf8.decode(readFileSync(path));
+    if (statSync(path).size > MAX_WHOLE_FILE_BYTES) throw tooLarge(path, MAX_WHOLE_FILE_BYTES);
+    return decoder.decode(readFileSync(path));
   } catch (error) {
     throw fileProblem(path, error);
   }
@@ -62,36 +69,63 @@ export async function isGzip(path: string): Promise<boolean> {
   return buffer[0] === 0x1f && buffer[1] === 0x8b;
 }
 
-/** Reads a gzipped file to its end, for readers that take a cut-off one for a short one. */
+/** A file's bytes, unpacked if it is gzipped. */
+async function* streamBytes(
+  path: string,
+  chunkSize: number,
+  onRead?: (bytes: number) => void,
+): AsyncGenerator<Buffer> {
+  const gunzip = (await isGzip(path)) ? createGunzip({ chunkSize }) : undefined;
+  const file = createReadStream(path, { highWaterMark: chunkSize });
+  let [reported, unpacked] = [0, 0];
+  for await (const chunk of gunzip ? pipeline(file, gunzip, () => {}) : file) {
+    unpacked += chunk.length;
+    if (gunzip && unpacked > Math.max(SMALL_UNPACKED_BYTES, MAX_GZIP_RATIO * gunzip.bytesWritten)) {
+      throw new Problem(
+        'too_large',
+        `${path} unpacks to over ${MAX_GZIP_RATIO} times its size, as a gzip bomb does; if you trust it, unpack it first`,
+      );
+    }
+    yield chunk;
+    onRead?.(file.bytesRead - reported);
+    reported = file.bytesRead;
+  }
+}
+
+/** Reads a gzipped file to its end, for readers that take a cut-off one for a short one and unpack any amount. */
 export async function checkWhole(path: string): Promise<void> {
-  if (!(await isGzip(path))) return;
-  const bytes = pipeline(
-    createReadStream(path, { highWaterMark: 1 << 20 }),
-    createGunzip({ chunkSize: 1 << 20 }),
-    () => {},
-  );
-  await finished(bytes.resume()).catch((error) => {
+  try {
+    if (await isGzip(path)) for await (const _ of streamBytes(path, 1 << 20));
+  } catch (error) {
     throw fileProblem(path, error);
-  });
+  }
 }
 
 /** A UTF-8 file of any size, plain or gzipped, piece by piece. `onRead` is told of bytes as they leave the disk. */
 export async function* streamText(path: string, onRead?: (bytes: number) => void): AsyncGenerator<string> {
   try {
-    const gzipped = await isGzip(path);
-    const file = createReadStream(path);
-    const bytes: Readable = gzipped ? pipeline(file, createGunzip({ chunkSize: 1 << 16 }), () => {}) : file;
     const decoder = new TextDecoder('utf-8', { fatal: true });
-    let reported = 0;
-    for await (const chunk of bytes) {
-      yield decoder.decode(chunk, { stream: true });
-      onRead?.(file.bytesRead - reported);
-      reported = file.bytesRead;
-    }
+    for await (const chunk of streamBytes(path, 1 << 16, onRead)) yield decoder.decode(chunk, { stream: true });
     yield decoder.decode();
   } catch (error) {
     throw fileProblem(path, error);
   }
+}
+
+/** As `streamText`, for a reader that keeps what it reads. */
+export async function* streamSmallText(path: string, limit = MAX_WHOLE_FILE_BYTES): AsyncGenerator<string> {
+  if (statOf(path).size > limit) throw tooLarge(path, limit);
+  let length = 0;
+  for await (const chunk of streamText(path)) {
+    length += chunk.length;
+    if (length > limit) throw tooLarge(path, limit);
+    yield chunk;
+  }
+}
+
+/** A problem that arose in reading a file, with the file named once. */
+export function inFile(path: string, error: unknown): unknown {
+  return error instanceof Problem && !error.message.startsWith(path) ? error.at(path) : error;
 }
 
 export interface Line {
@@ -120,4 +154,13 @@ export async function* linesOf(chunks: AsyncIterable<string>): AsyncGenerator<Li
     }
   }
   if (rest !== '') yield { text: rest, number: number + 1, unfinished: true };
+}
+
+/** The lines of a file that hold more than spaces. */
+export async function* filledLinesOf(path: string, chunks = streamText(path)): AsyncGenerator<Line> {
+  try {
+    for await (const line of linesOf(chunks)) if (line.text.trim() !== '') yield line;
+  } catch (error) {
+    throw inFile(path, error);
+  }
 }
