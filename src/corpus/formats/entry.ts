@@ -11,6 +11,9 @@ export type Entry =
 
 export type Reader = (text: AsyncIterable<string>) => AsyncIterable<Entry>;
 
+/** Lines, or XML elements and attributes: enough for 50,000 authors with their affiliations. */
+export const MAX_RECORD_PARTS = 500_000;
+
 export const PMID = /^[1-9]\d{0,8}$/;
 export const PUBMED_LINK = /(?:pubmed\.ncbi\.nlm\.nih\.gov|ncbi\.nlm\.nih\.gov\/pubmed)\/(\d+)/;
 

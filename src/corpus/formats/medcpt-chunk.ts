@@ -3,9 +3,9 @@ import { JSONParser } from '@streamparser/json';
 import { z } from 'zod';
 import { type Heading, yearIn } from '../../clinical/paper.ts';
 import { groupBy } from '../../support/collections.ts';
-import { located, messageOf, Problem } from '../../support/problem.ts';
-import { MAX_RECORD_CHARACTERS, readText, streamText } from '../../support/text-file.ts';
-import { parseJson, validate } from '../../support/validate.ts';
+import { shortened } from '../../support/limits.ts';
+import { messageOf, Problem } from '../../support/problem.ts';
+import { readJson, streamText } from '../../support/text-file.ts';
 import { cutOff, type Entry, entryOf } from './entry.ts';
 import { NpyMatrix } from './npy.ts';
 
@@ -24,6 +24,9 @@ export function chunkOf(path: string): Chunk | undefined {
   return { vectors: sibling('embeds', 'npy'), pmids: sibling('pmids', 'json'), content: sibling('pubmed', 'json') };
 }
 
+/** An article here has no authors or references, and the parser needs far more memory than the text has. */
+const MAX_ARTICLE_CHARACTERS = 1 << 20;
+
 const field = z.string().nullish();
 const articleSchema = z.object({ d: z.union([field, z.number()]), t: field, a: field, m: field });
 
@@ -33,8 +36,7 @@ export async function readChunk(
   onEntry: (entry: Entry, vector: () => Float32Array) => void,
   onRead?: (bytes: number) => void,
 ): Promise<void> {
-  const listing = readText(chunk.pmids);
-  const pmids = located(chunk.pmids, () => validate(z.array(z.union([z.string(), z.int()])), parseJson(listing)));
+  const pmids = readJson(chunk.pmids, z.array(z.union([z.string(), z.number()])));
   const rowOf = new Map(pmids.map((pmid, row) => [String(pmid), row]));
   const matrix = new NpyMatrix(chunk.vectors);
   try {
@@ -43,7 +45,7 @@ export async function readChunk(
       throw new Problem('malformed_file', `${chunk.vectors} has ${sizes}; the files are not of one chunk`);
     }
     for await (const [pmid, value] of members(chunk.content, onRead)) {
-      const [position, row] = [`PMID ${pmid}`, rowOf.get(pmid)];
+      const [position, row] = [`PMID ${shortened(pmid)}`, rowOf.get(pmid)];
       const { data: article } = articleSchema.safeParse(value);
       const reason = article ? 'it has no vector' : 'it is not an article';
       const entry: Entry =
@@ -79,11 +81,14 @@ async function* members(path: string, onRead?: (bytes: number) => void): AsyncGe
     try {
       if (text.trim() !== '' || !parser.isEnded) parser.write(text);
     } catch (error) {
-      throw new Problem('malformed_file', `${path} is not valid JSON (${messageOf(error)}); download it again`);
+      throw new Problem(
+        'malformed_file',
+        `${path} is not valid JSON (${shortened(messageOf(error))}); download it again`,
+      );
     }
     sinceMember = found.length > 0 ? 0 : sinceMember + text.length;
-    if (sinceMember > MAX_RECORD_CHARACTERS)
-      throw new Problem('too_large', `${path}: an article is over the size limit`);
+    if (sinceMember > MAX_ARTICLE_CHARACTERS)
+      throw new Problem('too_large', `${path}: an article is over the limit of ${MAX_ARTICLE_CHARACTERS >> 20} MB`);
     yield* found.splice(0);
   }
   if (!parser.isEnded) throw cutOff('before its JSON ends').at(path);

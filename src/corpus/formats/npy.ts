@@ -3,6 +3,9 @@ import { bytesOf } from '../../support/bytes.ts';
 import { Problem } from '../../support/problem.ts';
 import { fileProblem } from '../../support/text-file.ts';
 
+/** MedCPT's vectors have 768. */
+const MAX_COLUMNS = 16_384;
+
 /** A float32 matrix in NumPy's .npy format, read a row at a time. */
 export class NpyMatrix {
   readonly rows: number;
@@ -21,7 +24,8 @@ export class NpyMatrix {
       return new Problem('malformed_file', `${path}: ${why}`);
     };
     const head = Buffer.alloc(4096);
-    readSync(this.descriptor, head, 0, head.length, 0);
+    const stats = fstatSync(this.descriptor);
+    if (stats.isFile()) readSync(this.descriptor, head, 0, head.length, 0);
     if (head.toString('latin1', 0, 6) !== '\x93NUMPY')
       throw refuse('this is not a NumPy .npy file; download it again');
     this.start = head[6] === 1 ? 10 + head.readUInt16LE(8) : 12 + head.readUInt32LE(8);
@@ -31,7 +35,9 @@ export class NpyMatrix {
       throw refuse('it must hold a matrix of little-endian float32, in C order');
     }
     [this.rows, this.columns] = [Number(shape[1]), Number(shape[2])];
-    if (fstatSync(this.descriptor).size < this.start + 4 * this.rows * this.columns) {
+    if (this.columns < 1 || this.columns > MAX_COLUMNS)
+      throw refuse(`a vector must have 1 to ${MAX_COLUMNS} numbers, not ${this.columns}`);
+    if (stats.size < this.start + 4 * this.rows * this.columns) {
       throw refuse('the file is cut off; download it again');
     }
   }

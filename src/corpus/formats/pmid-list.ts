@@ -1,9 +1,11 @@
 import { quoted } from '../../support/format.ts';
+import { checkCount } from '../../support/limits.ts';
 import { Problem } from '../../support/problem.ts';
-import { columnKey, findHeader, parseTable } from '../../support/table.ts';
+import { columnKey, findHeader, parseTable, splitLines } from '../../support/table.ts';
 import { MAX_RECORD_CHARACTERS } from '../../support/text-file.ts';
 import { type Entry, PMID, PUBMED_LINK } from './entry.ts';
 
+const MAX_IDS = 1_000_000;
 const LINE_END = /\r\n|\r|\n/;
 /** A spreadsheet's error, such as #N/A, stands where an id should be, and so is no comment. */
 const COMMENT = /#(?!N\/A|[A-Z/0]+[!?]).*/;
@@ -30,7 +32,10 @@ export async function* readPmidList(chunks: AsyncIterable<string>): AsyncGenerat
     if (text.length > 4 * MAX_RECORD_CHARACTERS)
       throw new Problem('too_large', 'a list of ids may be 64 MB at most');
   }
+  let count = 0;
   for (const { line, words } of rowsOf(text)) {
+    count += words.length;
+    checkCount(count, MAX_IDS, 'ids');
     for (const word of words) {
       if (PMID.test(word)) yield { kind: 'wanted', pmid: word };
       else
@@ -43,14 +48,17 @@ export async function* readPmidList(chunks: AsyncIterable<string>): AsyncGenerat
   }
 }
 
-function rowsOf(text: string): { line: number; words: string[] }[] {
+function* rowsOf(text: string): Generator<{ line: number; words: string[] }> {
   const table = parseTable(text, hasPmidColumn);
-  if (!table) return text.split(LINE_END).map((row, index) => ({ line: index + 1, words: wordsIn(row) }));
+  if (!table) {
+    for (const [index, row] of splitLines(text).entries()) yield { line: index + 1, words: wordsIn(row) };
+    return;
+  }
   const column = table.names.map(columnKey).indexOf('pmid');
-  return table.rows.map(({ line, cells }) => {
+  for (const { line, cells } of table.rows) {
     const words = wordsIn(`"${cells[column]}"`);
-    return { line, words: words.length > 0 ? words : [cells[column]!] };
-  });
+    yield { line, words: words.length > 0 ? words : [cells[column]!] };
+  }
 }
 
 /** A line's would-be ids. A line of prose, such as a title, is one word, so a year in it is not taken for an id. */

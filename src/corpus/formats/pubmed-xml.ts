@@ -1,4 +1,5 @@
 import { doiIn, type Heading, type Paper, yearIn } from '../../clinical/paper.ts';
+import { shortened } from '../../support/limits.ts';
 import { messageOf, Problem } from '../../support/problem.ts';
 import { type Entry, entryOf, PMID } from './entry.ts';
 import { all, type Element, fragmentsOf, parseElement, textAt, textOf } from './xml.ts';
@@ -14,7 +15,10 @@ const RETRACTED_TYPE = 'D016441';
 export async function* readPubmedXml(chunks: AsyncIterable<string>): AsyncGenerator<Entry> {
   const checkRoot = (root: string) => {
     if (ROOTS.includes(root) || root === 'eFetchResult') return;
-    throw new Problem('malformed_file', `this is XML, but its root is ${root}, not a set of PubMed records`);
+    throw new Problem(
+      'malformed_file',
+      `this is XML, but its root is ${shortened(root)}, not a set of PubMed records`,
+    );
   };
   for await (const { xml, line } of fragmentsOf(chunks, [...RECORDS, ...DELETIONS, 'ERROR'], checkRoot)) {
     const position = `line ${line}`;
@@ -26,7 +30,10 @@ export async function* readPubmedXml(chunks: AsyncIterable<string>): AsyncGenera
       continue;
     }
     if (element.name === 'ERROR') {
-      throw new Problem('malformed_file', `this is an error from PubMed, not records: ${textOf(element)}`);
+      throw new Problem(
+        'malformed_file',
+        `this is an error from PubMed, not records: ${shortened(textOf(element))}`,
+      );
     }
     if (RECORDS.includes(element.name)) yield paperEntry(element, position);
     else for (const pmid of all(element, 'PMID').map(textOf)) if (PMID.test(pmid)) yield { kind: 'deleted', pmid };

@@ -1,5 +1,5 @@
 import { Problem } from '../../support/problem.ts';
-import { streamText } from '../../support/text-file.ts';
+import { inFile, streamText } from '../../support/text-file.ts';
 import { AUTHORITY } from '../editor.ts';
 import type { Entry, Reader } from './entry.ts';
 import { readJsonLines } from './json-lines.ts';
@@ -31,7 +31,7 @@ function formatOf(head: string): Format {
   if (/^\s*(\[\s*\{|\{\s*[\r\n])/.test(head)) {
     throw new Problem('malformed_file', 'this is JSON, but not JSON Lines; write one record on each line');
   }
-  if (/^\s*\{"/m.test(head) || /^\s*\{/.test(head)) {
+  if (/^[^\S\r\n]*\{"/m.test(head) || /^\s*\{/.test(head)) {
     return { name: 'JSON Lines', authority: AUTHORITY.jsonLines, read: readJsonLines };
   }
   const lines = head.split(/\r\n|\r|\n/);
@@ -66,7 +66,7 @@ export async function readRecordFile(
     for await (const entry of format.read(whole())) onEntry(entry, format);
     return format;
   } catch (error) {
-    throw error instanceof Problem && !error.message.startsWith(path) ? error.at(path) : error;
+    throw inFile(path, error);
   } finally {
     await text.return(undefined);
   }

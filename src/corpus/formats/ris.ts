@@ -54,7 +54,7 @@ function paperFrom(record: TaggedRecord): Paper {
     year: yearIn(record.first('PY', 'Y1', 'DA')),
     journal: record.first('JO', 'T2', 'JF', 'JA', 'J2'),
     authors: record.all('AU', 'A1'),
-    publicationTypes: record.all('M3').flatMap((types) => types.split(/\s*;\s*/)),
+    publicationTypes: record.all('M3').flatMap((types) => types.split(';').map((type) => type.trim())),
     retracted: notes.some((note) => RETRACTION_NOTE.test(note)) || undefined,
     concern: notes.some((note) => CONCERN_NOTE.test(note)) || undefined,
   };

@@ -1,12 +1,15 @@
 import { oneLine } from '../../support/format.ts';
-import { Problem } from '../../support/problem.ts';
+import { checkCount } from '../../support/limits.ts';
+import { located, Problem } from '../../support/problem.ts';
 import { MAX_RECORD_CHARACTERS } from '../../support/text-file.ts';
+import { MAX_RECORD_PARTS } from './entry.ts';
 
 /** A record of a tagged text format, MEDLINE or RIS, as it is read. */
 export class TaggedRecord {
   private readonly fields = new Map<string, string[]>();
   private latest: string[] = [];
   private size = 0;
+  private lineCount = 0;
 
   constructor(readonly line: number) {}
 
@@ -29,6 +32,10 @@ export class TaggedRecord {
         `${this.position}: the record is over the limit of ${MAX_RECORD_CHARACTERS >> 20} MB`,
       );
     }
+    located(
+      () => this.position,
+      () => checkCount(++this.lineCount, MAX_RECORD_PARTS, 'lines in the record'),
+    );
     this.latest[this.latest.length - 1] += `\n${text}`;
   }
 

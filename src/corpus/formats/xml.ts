@@ -1,8 +1,9 @@
 import { SaxesParser } from 'saxes';
 import { oneLine } from '../../support/format.ts';
+import { checkCount, shortened } from '../../support/limits.ts';
 import { Problem } from '../../support/problem.ts';
 import { MAX_RECORD_CHARACTERS } from '../../support/text-file.ts';
-import { cutOff } from './entry.ts';
+import { cutOff, MAX_RECORD_PARTS } from './entry.ts';
 
 export interface Element {
   name: string;
@@ -22,6 +23,17 @@ const KEPT_TAIL = 200;
 
 const newlinesIn = (text: string) => text.length - text.replaceAll('\n', '').length;
 
+async function* gathered(chunks: AsyncIterable<string>, wanted: () => number): AsyncGenerator<string> {
+  let pending = '';
+  for await (const chunk of chunks) {
+    pending += chunk;
+    if (pending.length < wanted()) continue;
+    yield pending;
+    pending = '';
+  }
+  yield pending;
+}
+
 /**
  * Cuts the outermost elements with the given names out of XML of any size, so that each can be parsed on its own and
  * a malformed one harms no other. Several documents may follow one another, as saved efetch replies do.
@@ -39,7 +51,9 @@ export async function* fragmentsOf(
     line += newlinesIn(taken.xml);
     return taken;
   };
-  for await (const chunk of chunks) {
+  // An unfinished record is searched again from its start, so the buffer doubles between searches.
+  const wanted = () => Math.min(buffer.length, MAX_RECORD_CHARACTERS - buffer.length);
+  for await (const chunk of gathered(chunks, wanted)) {
     buffer += chunk;
     root ||= /<([A-Za-z][\w:]*)[\s/>]/.exec(buffer)?.[1] ?? '';
     if (root) checkRoot(root);
@@ -69,7 +83,11 @@ export function parseElement(xml: string, skipped?: Set<string>): Element {
   const parser = new SaxesParser<{ xmlns: false; position: false }>({ xmlns: false, position: false });
   const document: Element = { name: '', attributes: {}, children: [] };
   const open = [document];
+  let parts = 0;
+  const count = () => checkCount(++parts, MAX_RECORD_PARTS, 'elements and attributes');
+  parser.on('attribute', count);
   parser.on('opentag', ({ name, attributes }) => {
+    count();
     const element: Element = { name, attributes, children: [] };
     if (!skipped?.has(name)) open.at(-1)!.children.push(element);
     if (open.push(element) > MAX_DEPTH) parser.fail('elements nest too deeply');
@@ -78,7 +96,7 @@ export function parseElement(xml: string, skipped?: Set<string>): Element {
   parser.on('text', (text) => open.length > 1 && open.at(-1)!.children.push(text));
   parser.on('cdata', (text) => open.at(-1)!.children.push(text));
   parser.on('error', ({ message }) => {
-    throw new Problem('malformed_file', `it is not well-formed XML (${message.replace(/\.$/, '')})`);
+    throw new Problem('malformed_file', `it is not well-formed XML (${shortened(message.replace(/\.$/, ''))})`);
   });
   parser.write(xml).close();
   return document.children[0] as Element;

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { z } from 'zod';
 import { quoted } from '../../support/format.ts';
 import { located, Problem } from '../../support/problem.ts';
-import { linesOf, statOf, streamText } from '../../support/text-file.ts';
+import { filledLinesOf, statOf } from '../../support/text-file.ts';
 import { parseJson, validate } from '../../support/validate.ts';
 
 // A BEIR folder holds corpus.jsonl, queries.jsonl and qrels/SPLIT.tsv. Here each may also be gzipped.
@@ -37,8 +37,7 @@ export function beirFiles(folder: string, split: string): Record<'corpus' | 'que
 /** The documents or the queries. */
 export async function* readBeirEntries(path: string): AsyncGenerator<BeirEntry> {
   const seen = new Set<string>();
-  for await (const { text, number } of linesOf(streamText(path))) {
-    if (text.trim() === '') continue;
+  for await (const { text, number } of filledLinesOf(path)) {
     yield located(`${path}: line ${number}`, () => {
       const entry = validate(entrySchema, parseJson(text), 'malformed_file');
       if (seen.has(entry._id)) throw new Problem('malformed_file', `the id ${quoted(entry._id)} is used twice`);

@@ -1,17 +1,18 @@
 import { quoted } from '../../support/format.ts';
 import { Problem } from '../../support/problem.ts';
-import { linesOf, streamText } from '../../support/text-file.ts';
+import { filledLinesOf, streamSmallText } from '../../support/text-file.ts';
 
 /** A descriptor's name in lower case with one of its places in the tree, such as C23.550.835.900.712. */
 export type MeshTree = { name: string; place: string }[];
 
-const ENTRY = /^(.+);\s*([A-Z]\d\d(?:\.\d+)*)$/;
+const ENTRY = /^(.+);\s*([A-Z]\d\d(?:\.\d+){0,50})$/;
+/** NLM's is under 4 MB. */
+const MAX_TREE_BYTES = 16 << 20;
 
 /** NLM's tree file (mtrees2023.bin), plain or gzipped. */
 export async function readMeshTree(path: string): Promise<MeshTree> {
   const tree: MeshTree = [];
-  for await (const { text, number } of linesOf(streamText(path))) {
-    if (text.trim() === '') continue;
+  for await (const { text, number } of filledLinesOf(path, streamSmallText(path, MAX_TREE_BYTES))) {
     const [, name, place] = ENTRY.exec(text.trim()) ?? [];
     if (!name || !place) {
       throw new Problem(

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs';
 import { parse } from 'node:path';
 import Papa from 'papaparse';
 import { z } from 'zod';
@@ -10,7 +9,7 @@ import { oneLine, quoted } from '../../support/format.ts';
 import { BLANKS } from '../../support/numbers.ts';
 import { located, Problem } from '../../support/problem.ts';
 import { columnKey, parseTable } from '../../support/table.ts';
-import { fileProblem } from '../../support/text-file.ts';
+import { readText } from '../../support/text-file.ts';
 import { ownWords } from '../phrases.ts';
 
 /** One patient and label, with what each system cited. */
@@ -112,17 +111,11 @@ export interface Rater {
 const isRating = (key: string) => key.startsWith('rating');
 
 /** Items and ratings are ASCII, so it does not matter what a spreadsheet's code page has made of the abstracts. */
-function sheetText(path: string): string {
-  try {
-    return readFileSync(path, 'utf8');
-  } catch (error) {
-    throw fileProblem(path, error);
-  }
-}
+const lenientUtf8 = new TextDecoder();
 
 /** A filled sheet. Each column whose name begins with "rating" is one rater's. */
 export function readRaters(path: string, key: SheetKey): Rater[] {
-  const text = sheetText(path);
+  const text = readText(path, lenientUtf8);
   return located(path, () => {
     const table = parseTable(text, (keys) => keys.includes('item') && keys.some(isRating));
     if (!table)
@@ -132,10 +125,11 @@ export function readRaters(path: string, key: SheetKey): Rater[] {
       );
     const keys = table.names.map(columnKey);
     const columns = keys.flatMap((name, column) => (isRating(name) ? column : []));
+    const itemColumn = keys.indexOf('item');
     const raters = columns.map((column) => {
       const ratings = new Map<string, number>();
       for (const { line, cells } of table.rows)
-        located(`line ${line}`, () => addRating(ratings, key, cells[keys.indexOf('item')]!, cells[column]!));
+        located(`line ${line}`, () => addRating(ratings, key, cells[itemColumn]!, cells[column]!));
       const heading = table.names[column]!.replace(`(${SCALE})`, '').trim();
       return { name: columns.length > 1 ? `${parse(path).name}: ${heading}` : parse(path).name, ratings };
     });

@@ -2,15 +2,19 @@ import { text as wholeText } from 'node:stream/consumers';
 import type { Judgements } from '../../stats/ranking.ts';
 import { remember } from '../../support/collections.ts';
 import { quoted } from '../../support/format.ts';
+import { checkCount } from '../../support/limits.ts';
 import { located, Problem } from '../../support/problem.ts';
 import { columnKey, parseTable } from '../../support/table.ts';
-import { linesOf, streamText } from '../../support/text-file.ts';
+import { filledLinesOf, streamSmallText } from '../../support/text-file.ts';
 
 /** Each query's documents, best first. */
 export type Run = Map<string, string[]>;
 export type Qrels = Map<string, Judgements>;
 
-const NUMBER = /^[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?$/i;
+const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
+/** Room for a thousand documents for each of 5,000 queries. */
+const MAX_RUN_BYTES = 256 << 20;
+const MAX_QUERIES = 1_000_000;
 /** What a table of judgements calls its query, its document and its relevance. */
 const QRELS_COLUMNS = [
   /^(query|queryid|qid|topic|topicid)$/,
@@ -23,21 +27,22 @@ type Numbers = Map<string, Map<string, number>>;
 
 function add(numbers: Numbers, [query, document, value]: (string | undefined)[]): void {
   if (!query || !document) throw new Problem('malformed_file', 'the query or the document is missing');
-  if (!NUMBER.test(value!))
+  if (!NUMBER.test(value!) || !Number.isFinite(Number(value)))
     throw new Problem('malformed_file', `${quoted(value!)} is not a number such as 2 or 0.5`);
   const documents = remember(numbers, query, () => new Map<string, number>());
   if ((documents.get(document) ?? Number(value)) !== Number(value))
     throw new Problem('malformed_file', `${quoted(document)} is listed twice for query ${quoted(query)}; keep one`);
   documents.set(document, Number(value));
+  checkCount(numbers.size, MAX_QUERIES, 'queries');
 }
 
 /** Lines of fields between blanks, as `form` names them. The query is the first and the document the third. */
 async function readTrec(path: string, form: string, numberField: number): Promise<Numbers> {
   const numbers: Numbers = new Map();
   const width = form.split(' ').length;
-  for await (const { text, number: line } of linesOf(streamText(path))) {
-    const fields = text.trim().split(/\s+/);
-    if (fields[0] === '' || fields[0]!.startsWith('#')) continue;
+  for await (const { text, number: line } of filledLinesOf(path, streamSmallText(path, MAX_RUN_BYTES))) {
+    const fields = text.trim().split(/\s+/, width + 1);
+    if (fields[0]!.startsWith('#')) continue;
     located(`${path}: line ${line}`, () => {
       if (fields.length !== width || fields[0]!.startsWith('"'))
         throw new Problem(
@@ -53,7 +58,7 @@ async function readTrec(path: string, form: string, numberField: number): Promis
 
 /** TREC's four columns, or a table with a header such as BEIR's; plain or gzipped. */
 export async function readQrels(path: string): Promise<Qrels> {
-  const text = await wholeText(streamText(path));
+  const text = await wholeText(streamSmallText(path));
   const placesIn = (keys: string[]) => QRELS_COLUMNS.map((name) => keys.findIndex((key) => name.test(key)));
   const table = located(path, () => parseTable(text, (keys) => !placesIn(keys).includes(-1)));
   if (!table) return readTrec(path, 'query 0 document relevance', 3);
