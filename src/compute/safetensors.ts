@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { aligned, bytesOf, sha256 } from '../support/bytes.ts';
+import { quoted } from '../support/format.ts';
 import { Problem } from '../support/problem.ts';
 import { parseJson, validate } from '../support/validate.ts';
 
@@ -17,6 +18,9 @@ export function digestOfWeights(weights: Weights, isChosen: (name: string) => bo
     names.map((name) => `${name} ${weights[name]!.shape} ${sha256(bytesOf(weights[name]!.data))}`).join('\n'),
   );
 }
+
+/** A header takes about 100 bytes for each tensor. */
+const MAX_HEADER_BYTES = 16 << 20;
 
 const entrySchema = z.object({
   dtype: z.string(),
@@ -39,15 +43,24 @@ export function encodeSafetensors(weights: Weights): Buffer {
 /** Reads the float32 tensors. Checkpoints also carry integer buffers, such as position ids, which are skipped. */
 export function decodeSafetensors(file: Buffer): Weights {
   const start = file.length < 8 ? Infinity : 8 + Number(file.readBigUInt64LE());
-  if (start > file.length) throw new Problem('damaged_data', 'not a safetensors file, or cut off');
-  const { __metadata__, ...header } = parseJson(file.toString('utf8', 8, start)) as Record<string, unknown>;
+  if (start > Math.min(file.length, MAX_HEADER_BYTES))
+    throw new Problem('damaged_data', 'not a safetensors file, or cut off');
+  const { __metadata__, ...header } = validate(
+    z.looseObject({}),
+    parseJson(file.toString('utf8', 8, start)),
+    'damaged_data',
+  );
   const weights: Weights = {};
+  let unclaimed = file.length - start;
   for (const [name, entry] of Object.entries(validate(z.record(z.string(), entrySchema), header, 'damaged_data'))) {
     if (entry.dtype !== 'F32') continue;
     const bytes = file.subarray(start + entry.data_offsets[0], start + entry.data_offsets[1]);
     if (bytes.length !== entry.shape.reduce((size, axis) => size * axis, 4)) {
-      throw new Problem('damaged_data', `the file is cut off in tensor ${name}`);
+      throw new Problem('damaged_data', `the file is cut off in tensor ${quoted(name)}`);
     }
+    // Each tensor is copied, so a small file whose tensors shared their bytes could fill the memory.
+    unclaimed -= bytes.length;
+    if (unclaimed < 0) throw new Problem('damaged_data', `tensor ${quoted(name)} overlaps another`);
     weights[name] = { shape: entry.shape, data: new Float32Array(aligned(bytes)) };
   }
   return weights;

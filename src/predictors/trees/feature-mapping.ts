@@ -48,7 +48,8 @@ export function onOurFeatures(
   mapping: Mapping,
   ours: string[],
 ): Booster {
-  const positions = features.map((name) => ours.indexOf(mapping.get(name) ?? name));
+  const positionOf = new Map(ours.map((name, position) => [name, position]));
+  const positions = features.map((name) => positionOf.get(mapping.get(name) ?? name) ?? -1);
   const tested = [...new Set(forest.feature)].filter((feature) => feature !== LEAF).sort((a, b) => a - b);
   const unmapped = tested.filter((feature) => positions[feature]! < 0).map((feature) => quoted(features[feature]!));
   if (unmapped.length > 0) {

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { sigmoid } from '../../stats/descriptive.ts';
 import { range } from '../../support/collections.ts';
 import { quoted } from '../../support/format.ts';
+import { checkCount } from '../../support/limits.ts';
 import { located, Problem } from '../../support/problem.ts';
 import { parseJson, validate } from '../../support/validate.ts';
 import { type Booster, forestOf, LEAF, leaf, type Tree, treesOf } from './forest.ts';
@@ -14,6 +15,8 @@ export interface NamedBooster extends Booster {
 
 const OBJECTIVES = ['binary:logistic', 'reg:logistic'];
 const NO_PARENT = 2 ** 31 - 1;
+/** Explaining a tree recurses, and takes memory by the square of its depth. */
+const MAX_DEPTH = 256;
 
 /** Parameters are numbers in strings, and from XGBoost 3.1 some are in brackets too. */
 const parameter = z
@@ -21,8 +24,11 @@ const parameter = z
   .transform((text) => Number(text.replace(/^\[(.*)\]$/, '$1')))
   .pipe(z.number());
 /** XGBoost writes NaN and Infinity, which JSON lacks, so they are read as strings. */
-const NOT_FINITE = /(?<=[[,]\s*)(NaN|-?Infinity)(?=\s*[,\]])/g;
+const NOT_FINITE = /([[,]\s*)(NaN|-?Infinity)(?=\s*[,\]])/g;
 const floats = z.array(z.union([z.number(), z.enum(['NaN', 'Infinity', '-Infinity'])]).transform(Number));
+
+// Checks on the nodes abort, so that a file of millions of wrong ones is refused at the first.
+const integers = z.array(z.number().refine(Number.isSafeInteger, { error: 'expected an integer', abort: true }));
 
 const kindSchema = z.object({
   learner: z.object({
@@ -33,19 +39,21 @@ const kindSchema = z.object({
 });
 
 const treeSchema = z.object({
-  left_children: z.array(z.int()).min(1),
-  right_children: z.array(z.int()),
-  split_indices: z.array(z.int().min(0)),
+  left_children: integers.min(1),
+  right_children: integers,
+  split_indices: integers,
   split_conditions: floats,
   default_left: z.array(z.union([z.boolean(), z.literal([0, 1])]).transform(Number)),
-  sum_hessian: z.array(z.number().min(0)),
+  sum_hessian: z.array(z.number().min(0, { abort: true }).transform(Math.fround).pipe(z.number())),
   loss_changes: floats,
-  split_type: z.array(z.int()).optional(),
+  split_type: integers.optional(),
 });
 
 const modelSchema = z.object({
   learner: z.object({
-    attributes: z.object({ best_iteration: parameter.optional(), scikit_learn: z.string().optional() }).default({}),
+    attributes: z
+      .object({ best_iteration: parameter.pipe(z.int().min(0)).optional(), scikit_learn: z.string().optional() })
+      .default({}),
     feature_names: z.array(z.string()).default([]),
     learner_model_param: z.object({
       base_score: parameter.pipe(z.number().gt(0).lt(1)),
@@ -53,7 +61,7 @@ const modelSchema = z.object({
     }),
     gradient_booster: z.object({
       model: z.object({
-        gbtree_model_param: z.object({ num_parallel_tree: parameter.default(1) }),
+        gbtree_model_param: z.object({ num_parallel_tree: parameter.pipe(z.int().min(1)).default(1) }),
         trees: z.array(treeSchema),
       }),
     }),
@@ -63,7 +71,7 @@ const modelSchema = z.object({
 const unsupported = (message: string) => new Problem('invalid_input', message);
 
 export function parseXgboost(text: string): NamedBooster {
-  const json = parseJson(text.replace(NOT_FINITE, '"$1"'));
+  const json = parseJson(text.replace(NOT_FINITE, '$1"$2"'));
   requireSupported(json);
   const { learner } = validate(modelSchema, json, 'malformed_file');
   const { attributes, feature_names: names } = learner;
@@ -107,8 +115,10 @@ function readTree(source: z.output<typeof treeSchema>, features: string[]): Tree
     throw new Problem('malformed_file', `${field} has ${values.length} entries for ${length} nodes`);
   }
   const tree: Tree = [];
-  const order = new Set([0]);
-  for (const node of order) {
+  // Each node that was reached, with its depth.
+  const order = new Map([[0, 0]]);
+  for (const [node, depth] of order) {
+    checkCount(depth, MAX_DEPTH, 'levels');
     const malformed = (fault: string) => new Problem('malformed_file', `node ${node} ${fault}`);
     const [value, cover] = [source.split_conditions[node]!, source.sum_hessian[node]!];
     if (source.left_children[node] === LEAF) {
@@ -117,7 +127,8 @@ function readTree(source: z.output<typeof treeSchema>, features: string[]): Tree
       continue;
     }
     const feature = source.split_indices[node]!;
-    if (feature >= features.length) throw malformed(`tests feature ${feature} of ${features.length}`);
+    if (feature < 0 || feature >= features.length)
+      throw malformed(`tests feature ${feature} of ${features.length}`);
     if (source.split_type?.[node]) {
       throw unsupported(`${quoted(features[feature]!)} is split by category; encode it as numbers and train again`);
     }
@@ -127,7 +138,7 @@ function readTree(source: z.output<typeof treeSchema>, features: string[]): Tree
     tree.push({ feature, value, left: order.size, missingLeft, cover, gain });
     for (const child of [source.left_children[node]!, source.right_children[node]!]) {
       if (child < 0 || child >= length || order.has(child)) throw malformed(`has an impossible child, ${child}`);
-      order.add(child);
+      order.set(child, depth + 1);
     }
   }
   return tree;
