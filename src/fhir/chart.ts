@@ -2,17 +2,23 @@ import type { z } from 'zod';
 import { variableNamed } from '../clinical/catalogue.ts';
 import { EARLIEST_HOUR, spread } from '../clinical/intervals.ts';
 import { quoted } from '../support/format.ts';
+import { checkCount } from '../support/limits.ts';
 import { located, Problem } from '../support/problem.ts';
 import { validate } from '../support/validate.ts';
 import type { CodeMap } from './codes.ts';
 import { type Admission, latestAdmission } from './encounter.ts';
 import { type ClinicalEvent, givenIn, observedIn } from './events.ts';
-import { type Entry, HOUR_MS, type Resource, refersTo, SCHEMAS } from './resources.ts';
+import { type Entry, HOUR_MS, namesOf, type Resource, refersTo, SCHEMAS } from './resources.ts';
 
 export interface Site {
   codes: CodeMap;
   icuLocations: string[];
 }
+
+/** Each takes far longer to report than a sound resource takes to read. */
+const MAX_FAULTS = 20_000;
+/** An infusion gives a reading for each hour, so a small bundle could make millions. A request takes fewer still. */
+const MAX_READINGS = 200_000;
 
 const placeOf = (type: string, id: unknown) => (typeof id === 'string' ? `${type} ${quoted(id)}` : type);
 
@@ -67,7 +73,7 @@ export class Chart {
       return located(() => placeOf(type, id), read);
     } catch (error) {
       if (!(error instanceof Problem)) throw error;
-      this.faults.push(error);
+      if (this.faults.push(error) > MAX_FAULTS) throw this.faults[0]!.at('Too many resources cannot be read');
       return [];
     }
   }
@@ -79,7 +85,9 @@ export class Chart {
   /** Every event, with infusions that still run closed at `now`. */
   events(now: number): ClinicalEvent[] {
     const { codes } = this.site;
-    const medications = this.all('Medication');
+    const medications = new Map(
+      this.all('Medication').flatMap((one) => namesOf('Medication', one).map((name) => [name, one] as const)),
+    );
     const observed = this.own('Observation').flatMap((one) =>
       this.attempt('Observation', one.id, () => observedIn(one, codes)),
     );
@@ -109,7 +117,7 @@ export class Chart {
       if (variable.firstTimeOf) context[variable.id] = value;
       else if (variable.stream !== 'outcome')
         spread(variable, event, hour, (at, part) =>
-          observations.push({ hour: at, variable: variable.id, value: part }),
+          checkCount(observations.push({ hour: at, variable: variable.id, value: part }), MAX_READINGS, 'readings'),
         );
     }
     const { gender, birthDate, id, fullUrl } = this.patient;

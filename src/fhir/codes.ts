@@ -47,7 +47,7 @@ export function amountOf(variable: Variable, { value, code, unit }: Quantity): n
   if (isFlag(variable)) return Math.sign(value);
   if (['points', 'pH', 'count'].includes(variable.unit)) return value;
   // UCUM's annotations, as in {beats}/min, mean nothing.
-  const written = (code ?? unit)?.replace(/\{.*?\}/g, '');
+  const written = (code ?? unit)?.replace(/\{[^{}]*\}/g, '');
   if (!written)
     throw new Problem('unknown_unit', `the quantity has no unit; give ${variable.id} with its UCUM code`);
   return converter(variable, written)(value);

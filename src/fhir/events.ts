@@ -3,7 +3,7 @@ import { DRUG_NAMES, LOCAL_ROUTE } from '../clinical/drugs.ts';
 import type { Variable } from '../clinical/variable.ts';
 import { Problem } from '../support/problem.ts';
 import { amountOf, type CodeMap, isKnownPanel, loincVariableOf, siteVariableOf } from './codes.ts';
-import { type Concept, HOUR_MS, instantOf, type Resource, refersTo } from './resources.ts';
+import { type Concept, HOUR_MS, instantOf, type Resource, targetsOf } from './resources.ts';
 
 /** Times are milliseconds since 1970. */
 export interface ClinicalEvent {
@@ -13,6 +13,8 @@ export interface ClinicalEvent {
   end?: number;
 }
 
+/** One Medication's name is searched again for each dose of it. */
+const LONGEST_DRUG_NAME = 1000;
 const ORDINAL = /\/(ordinalValue|iso21090-CO-value)$/;
 
 function numberIn(variable: Variable, part: Resource<'Observation'>['component'][number]): number | undefined {
@@ -27,8 +29,9 @@ export function observedIn(observation: Resource<'Observation'>, codes: CodeMap)
   if (['entered-in-error', 'cancelled'].includes(observation.status ?? '')) return [];
   const isLaboratory = observation.category.some(({ coding }) => coding.some(({ code }) => code === 'laboratory'));
   const { effectiveDateTime, effectiveInstant, effectivePeriod } = observation;
+  const isPanel = isKnownPanel(observation.code);
   return [observation, ...observation.component].flatMap((part) => {
-    const trustsLoinc = part === observation || isKnownPanel(observation.code);
+    const trustsLoinc = part === observation || isPanel;
     const variable =
       siteVariableOf(part.code, codes) ?? (trustsLoinc ? loincVariableOf(part.code, isLaboratory) : undefined);
     const value = variable && numberIn(variable, part);
@@ -57,10 +60,10 @@ export interface Given {
   counted?: { drug: string; start: number };
 }
 
-/** `now` closes an infusion that is still running. */
+/** `medications` are by each of their names. `now` closes an infusion that is still running. */
 export function givenIn(
   given: Resource<'MedicationAdministration'>,
-  medications: Resource<'Medication'>[],
+  medications: Map<string, Resource<'Medication'>>,
   codes: CodeMap,
   now: number,
 ): Given {
@@ -68,9 +71,9 @@ export function givenIn(
   const { medicationReference: link, effectivePeriod: period, dosage } = given;
   const medication =
     given.contained.find(({ id }) => link?.reference === `#${id}`) ??
-    medications.find((one) => refersTo(link, 'Medication', one));
+    targetsOf(link).flatMap((target) => medications.get(target) ?? [])[0];
   const concept = given.medicationCodeableConcept ?? medication?.code;
-  const drug = nameOf(concept) || (link?.display ?? '');
+  const drug = (nameOf(concept) || (link?.display ?? '')).slice(0, LONGEST_DRUG_NAME);
   const mapped = concept && siteVariableOf(concept, codes);
   const variables = mapped ? [mapped] : variablesNamed(drug, given).map(variableNamed);
   const start = instantOf(given.effectiveDateTime ?? period?.start, 'effective');

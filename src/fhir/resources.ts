@@ -4,11 +4,15 @@ import { Problem } from '../support/problem.ts';
 // The parts of FHIR R4 that we read. Whatever else a resource holds is ignored.
 
 const text = z.string().optional();
+/** Ids, codes and addresses are compared many times over. FHIR's own limit for an id is 64. */
+const address = z.string().max(2000).optional();
 const list = <Item extends z.ZodType>(item: Item) => z.array(item).default([]);
 const extension = list(z.object({ url: text, valueDecimal: z.number().optional() }));
-const coding = z.object({ system: text, code: text, display: text, extension });
-const concept = z.object({ coding: list(coding), text, extension });
-const reference = z.object({ reference: text, display: text });
+const coding = z.object({ system: address, code: address, display: text, extension });
+/** A Medication's codes are searched again for each dose of it. */
+const MAX_CODINGS = 200;
+const concept = z.object({ coding: z.array(coding).max(MAX_CODINGS).default([]), text, extension });
+const reference = z.object({ reference: address, display: text });
 const period = z.object({ start: text, end: text });
 const quantity = z.object({ value: z.number().optional(), unit: text, code: text });
 const value = {
@@ -18,7 +22,7 @@ const value = {
   valueCodeableConcept: concept.optional(),
 };
 const timed = {
-  id: text,
+  id: address,
   status: text,
   subject: reference.optional(),
   effectiveDateTime: text,
@@ -26,9 +30,9 @@ const timed = {
 };
 
 export const SCHEMAS = {
-  Patient: z.object({ id: text, gender: text, birthDate: text }),
+  Patient: z.object({ id: address, gender: text, birthDate: text }),
   Encounter: z.object({
-    id: text,
+    id: address,
     status: text,
     subject: reference.optional(),
     class: coding.optional(),
@@ -44,7 +48,7 @@ export const SCHEMAS = {
     code: concept,
     component: list(z.object({ code: concept, ...value })),
   }),
-  Medication: z.object({ id: text, code: concept.optional() }),
+  Medication: z.object({ id: address, code: concept.optional() }),
   MedicationAdministration: z.object({
     ...timed,
     medicationCodeableConcept: concept.optional(),
@@ -62,11 +66,16 @@ export type Quantity = z.output<typeof quantity>;
 
 export const anyResource = z.looseObject({ resourceType: z.string() });
 
+const MAX_ENTRIES = 200_000;
+
 export const bundleSchema = z.looseObject({
   resourceType: z.literal('Bundle'),
   timestamp: text,
   link: list(z.looseObject({ relation: text, url: text })),
-  entry: list(z.looseObject({ fullUrl: text, resource: anyResource.optional() })),
+  entry: z
+    .array(z.looseObject({ fullUrl: address, resource: anyResource.optional() }))
+    .max(MAX_ENTRIES)
+    .default([]),
 });
 export type Bundle = z.output<typeof bundleSchema>;
 export type Entry = Bundle['entry'][number];
@@ -83,15 +92,23 @@ export function instantOf(dateTime: string | undefined, field: string): number {
   throw new Problem('invalid_input', `${field}: give a time with its zone, as 2021-03-01T08:00:00+01:00`);
 }
 
+/** Every name by which a resource may be referred to. */
+export function namesOf(type: string, { id, fullUrl }: { id?: string; fullUrl?: string }): string[] {
+  return [fullUrl ?? [], id === undefined ? [] : [`urn:uuid:${id}`, `${type}/${id}`]].flat();
+}
+
+/** The names that a reference may stand for: itself without a version, and its last two parts. */
+export function targetsOf(link: { reference?: string } | undefined): string[] {
+  const target = link?.reference?.replace(/\/_history\/.*/, '');
+  return target === undefined ? [] : [target, target.split('/').slice(-2).join('/')];
+}
+
 /** Whether a reference, relative or absolute, versioned or by a bundle's own address, points to the resource. */
 export function refersTo(
   link: { reference?: string } | undefined,
   type: string,
-  { id, fullUrl }: { id?: string; fullUrl?: string },
+  resource: { id?: string; fullUrl?: string },
 ): boolean {
-  const target = link?.reference?.replace(/\/_history\/.*/, '');
-  return (
-    target !== undefined &&
-    (target === fullUrl || target === `urn:uuid:${id}` || `/${target}`.endsWith(`/${type}/${id}`))
-  );
+  const names = namesOf(type, resource);
+  return targetsOf(link).some((target) => names.includes(target));
 }
