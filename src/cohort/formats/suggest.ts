@@ -10,6 +10,8 @@ import { filesIn, TABLE_ENDING } from './folder.ts';
 import type { Role, WrittenMapping } from './mapping.ts';
 
 const MOST_CODES = 2000;
+/** No variable has a longer name, and looking for its unit takes time by the square of its length. */
+const LONGEST_NAME = 200;
 
 /** The usual column keys for each role, the likeliest first. */
 const ROLE_KEYS: Record<Role, string> = {
@@ -49,6 +51,7 @@ const BY_KEY = new Map([
 
 /** The variable that a name such as "Temp (°F)" plainly stands for. Nothing is guessed from a likeness. */
 function targetFor(name: string): Target | null {
+  if (name.length > LONGEST_NAME) return null;
   const [, bare, unit] = /^(.*?)\s*[([](.+)[)\]]\s*$/.exec(name) ?? [];
   const variable = BY_KEY.get(columnKey(bare ?? name));
   if (!variable) return null;

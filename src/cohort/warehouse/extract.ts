@@ -2,7 +2,8 @@ import { EARLIEST_HOUR } from '../../clinical/intervals.ts';
 import { MAX_HOUR } from '../../clinical/stay.ts';
 import type { Source } from '../../clinical/variable.ts';
 import { quoted } from '../../support/format.ts';
-import { Problem } from '../../support/problem.ts';
+import { shortened } from '../../support/limits.ts';
+import { messageOf, Problem } from '../../support/problem.ts';
 import type { Reading, StaySource } from '../source.ts';
 import { type NumberColumn, numbersIn } from './number-columns.ts';
 import { loadSheet, type Sheet, type Wanted } from './sheet.ts';
@@ -99,7 +100,9 @@ export class Extract {
     warehouse.reading.progress.step('Joining tables', this.steps.length + 1);
     await this.times.settle();
     for (const step of this.steps) {
-      await step();
+      await step().catch((error) => {
+        throw rangeProblem(error);
+      });
       warehouse.reading.progress.advance();
     }
     await checkUnits(warehouse);
@@ -112,6 +115,14 @@ export class Extract {
       close: warehouse.close,
     };
   }
+}
+
+/** A cell may be a number and yet too large for the year or time that is computed from it. */
+function rangeProblem(error: unknown): unknown {
+  const [cause] = /^(Conversion|Out of Range) Error.*/.exec(messageOf(error)) ?? [];
+  return cause
+    ? new Problem('malformed_file', `A year or a time is out of range; check those columns (${shortened(cause)})`)
+    : error;
 }
 
 /** Makes a reader out of a format's description of its files. */

@@ -1,13 +1,11 @@
-import { writeFile } from 'node:fs/promises';
+import { rm, writeFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { quoted } from '../../support/format.ts';
 import { BLANKS } from '../../support/numbers.ts';
 import { messageOf, Problem } from '../../support/problem.ts';
-import { columnKey, findHeader, type Header } from '../../support/table.ts';
-import { checkWhole, isGzip, linesOf, statOf, streamText } from '../../support/text-file.ts';
+import { columnKey, findHeader, HEAD_CHARACTERS, type Header } from '../../support/table.ts';
+import { checkWhole, inFile, isGzip, linesOf, statOf, streamText } from '../../support/text-file.ts';
 import { identifier, listOf, literal, type Warehouse } from './warehouse.ts';
-
-const HEAD_CHARACTERS = 1 << 16;
 
 /** Some columns of a user's file, copied into the warehouse as trimmed text with NULL for a blank. */
 export interface Sheet {
@@ -45,8 +43,10 @@ async function csvReader(file: string, { names, delimiter, line }: Header): Prom
 }
 
 /** DuckDB refuses mixed line endings and lines of spaces, which people's files have. Line numbers stay as they were. */
-async function tidiedCopy({ folder }: Warehouse, file: string): Promise<string> {
-  const copy = join(folder, 'tidied.csv');
+async function tidiedCopy(warehouse: Warehouse, file: string): Promise<string> {
+  const made = warehouse.tidied.get(file);
+  if (made) return made;
+  const copy = join(warehouse.folder, `${warehouse.newName()}.csv`);
   async function* tidied() {
     let pending = '';
     for await (const { text } of linesOf(streamText(file))) {
@@ -57,8 +57,17 @@ async function tidiedCopy({ folder }: Warehouse, file: string): Promise<string> 
     }
     yield pending;
   }
-  await writeFile(copy, tidied());
+  await writeFile(copy, tidied()).catch((error) => {
+    throw inFile(file, error);
+  });
+  warehouse.tidied.set(file, copy);
   return copy;
+}
+
+async function dropTidiedCopy({ tidied }: Warehouse, file: string): Promise<void> {
+  const copy = tidied.get(file);
+  tidied.delete(file);
+  if (copy) await rm(copy);
 }
 
 /** Opens a CSV or Parquet file, if `isHeader` accepts the keys of its columns. */
@@ -92,13 +101,18 @@ export async function readingFile<T>(file: string, work: Promise<T>): Promise<T>
     return await work;
   } catch (error) {
     const message = messageOf(error);
-    if (!/^(Invalid Input|IO|Invalid|Conversion) Error/.test(message) || /No space left/.test(message)) throw error;
+    if (
+      !/^(Invalid Input|IO|Invalid|Conversion|Not implemented) Error/.test(message) ||
+      /No space left/.test(message)
+    )
+      throw error;
     const line = /Line: (\d+)/.exec(message)?.[1];
     const widths = /Expected Number of Columns: (\d+) Found: (\d+)/.exec(message);
     const causes: [RegExp, string][] = [
       [/unterminated quote/i, 'a quotation mark is not closed'],
       [/unicode|utf-8 encoded/i, 'it is not UTF-8 text; save it as UTF-8'],
       [/Maximum line size/, 'the line is longer than the limit of 2 MB'],
+      [/Parallel CSV Reader/, 'a line is longer than the limit of 2 MB, or a quotation mark is not closed'],
       [/state machine/, 'its line endings are mixed, or a quotation mark is out of place; save it again as CSV'],
     ];
     const cause = widths
@@ -146,13 +160,13 @@ export async function loadSheet(
       return `${blankAsNull(`c${index}`)} AS ${ours}`;
     });
     const filled = `coalesce(${Object.keys(columns)}) IS NOT NULL`;
-    const insert = warehouse.run(
-      `INSERT INTO ${table} FROM (SELECT ${cells} FROM ${from}) WHERE (${where}) AND ${filled}`,
+    const insert = `INSERT INTO ${table} FROM (SELECT ${cells} FROM ${from}) WHERE (${where}) AND ${filled}`;
+    // DuckDB checks neither a gzip file's end nor how far it unpacks.
+    await readingFile(
+      file,
+      warehouse.runChecked(insert, () => checkWhole(file)),
     );
-    // DuckDB does not check a gzip file's end. That fault comes first, as it explains any other.
-    for (const result of await Promise.allSettled([checkWhole(file), readingFile(file, insert)])) {
-      if (result.status === 'rejected') throw result.reason;
-    }
+    await dropTidiedCopy(warehouse, file);
     warehouse.reading.progress.advance();
   }
   return { file: parts[0]!, table, headings };

@@ -3,8 +3,13 @@ import { spread } from '../../clinical/intervals.ts';
 import { MAX_HOUR, StayBuilder, sourcesAbsentFrom } from '../../clinical/stay.ts';
 import { converter } from '../../clinical/units.ts';
 import type { Source, Variable } from '../../clinical/variable.ts';
+import { quoted } from '../../support/format.ts';
+import { checkCount } from '../../support/limits.ts';
 import type { ReadStay } from '../source.ts';
 import { listOf, type Warehouse } from './warehouse.ts';
+
+/** An interval gives a reading for each hour, so a small table could fill the memory. */
+const MAX_READINGS = 3_000_000;
 
 interface StayRow {
   stay: number;
@@ -29,8 +34,12 @@ class Gatherer {
   private readonly builder = new StayBuilder();
   private readonly stated = new Set<string>();
   private lastHour = 0;
+  private readings = 0;
+  private readonly things: string;
 
-  constructor(readonly row: StayRow) {}
+  constructor(readonly row: StayRow) {
+    this.things = `readings in the stay ${quoted(row.stayId)}`;
+  }
 
   add({ variable, convert }: Kind, given: number, hour: number | null, until: number | null): void {
     const value = convert(given);
@@ -47,6 +56,7 @@ class Gatherer {
   }
 
   private observe(variable: Variable, hour: number, value: number): void {
+    checkCount(++this.readings, MAX_READINGS, this.things);
     this.builder.observe(variable, hour, value);
     if (hour > this.lastHour) this.lastHour = hour;
   }

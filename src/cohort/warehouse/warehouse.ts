@@ -14,7 +14,10 @@ const MOST_THREADS = 6;
 type Constant = string | number | boolean | undefined;
 
 export function literal(value: Constant): string {
-  return typeof value === 'string' ? `'${value.replaceAll("'", "''")}'` : String(value ?? 'NULL');
+  if (typeof value !== 'string') return String(value ?? 'NULL');
+  // A NUL would end the statement.
+  if (value.includes('\0')) return `decode(from_hex('${Buffer.from(value).toString('hex')}'))`;
+  return `'${value.replaceAll("'", "''")}'`;
 }
 
 export const identifier = (name: string) => `"${name.replaceAll('"', '""')}"`;
@@ -23,6 +26,8 @@ export const listOf = (values: readonly Constant[]) => values.map(literal).join(
 /** A throwaway DuckDB database, in which an import's tables are read and joined. */
 export class Warehouse {
   readonly notes: string[] = [];
+  /** Where the tidied copy of each hand-saved file lies, until it is loaded. */
+  readonly tidied = new Map<string, string>();
   private names = 0;
 
   private constructor(
@@ -69,6 +74,20 @@ export class Warehouse {
 
   async run(sql: string): Promise<void> {
     await this.connection.run(sql);
+  }
+
+  /** Runs `sql` beside a check. If that fails the work is stopped, and the check's fault comes first. */
+  async runChecked(sql: string, check: () => Promise<void>): Promise<void> {
+    const started = this.connection.start(sql);
+    const checked = check().catch(async (error) => {
+      // DuckDB forgets an interruption that comes before the query has begun.
+      await Promise.allSettled([started]);
+      this.connection.interrupt();
+      throw error;
+    });
+    for (const result of await Promise.allSettled([checked, started.then((pending) => pending.getResult())])) {
+      if (result.status === 'rejected') throw result.reason;
+    }
   }
 
   /** Cast counts to DOUBLE or INTEGER: a BIGINT arrives as a bigint. */
