@@ -1,4 +1,5 @@
 // Every parser gives a valid result or a Problem. For a longer run: FUZZ_SCALE=20 FUZZ_SEED=2.
+import { rmSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
@@ -63,12 +64,16 @@ function fuzz(name, sample, damaged, read, runs = 250) {
 }
 
 const folder = scratch();
-const saved = (content) => fileWith('input', content, folder);
+function saved(content, name = 'input') {
+  // Overwriting a file makes some file systems wait for the disk.
+  rmSync(join(folder, name), { force: true });
+  return fileWith(name, content, folder);
+}
 /** Each case of a test has the same names, so they can share a folder. */
 function savedAll(files) {
-  const own = join(folder, Object.keys(files)[0]);
-  for (const name in files) fileWith(name, files[name], own);
-  return own;
+  const [own] = Object.keys(files);
+  for (const name in files) saved(files[name], join(own, name));
+  return join(folder, own);
 }
 const fuzzFile = (name, sample, read, texts?) =>
   fuzz(name, sample, mutatedFile(sample, texts), (content) => read(saved(content)));

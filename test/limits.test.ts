@@ -219,7 +219,7 @@ describe('models', () => {
     [
       'tensors that share their bytes',
       safetensorsWith(JSON.stringify({ ...TENSORS, c: TENSORS.a })),
-      /"c" overlaps/,
+      /tensor c overlaps/,
     ],
   ])('safetensors with %s are refused', (_, file, message) =>
     expect(() => decodeSafetensors(file)).toThrow(message),

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { aligned, bytesOf, sha256 } from '../support/bytes.ts';
-import { quoted } from '../support/format.ts';
+import { shortened } from '../support/limits.ts';
 import { Problem } from '../support/problem.ts';
 import { parseJson, validate } from '../support/validate.ts';
 
@@ -56,11 +56,11 @@ export function decodeSafetensors(file: Buffer): Weights {
     if (entry.dtype !== 'F32') continue;
     const bytes = file.subarray(start + entry.data_offsets[0], start + entry.data_offsets[1]);
     if (bytes.length !== entry.shape.reduce((size, axis) => size * axis, 4)) {
-      throw new Problem('damaged_data', `the file is cut off in tensor ${quoted(name)}`);
+      throw new Problem('damaged_data', `the file is cut off in tensor ${shortened(name)}`);
     }
     // Each tensor is copied, so a small file whose tensors shared their bytes could fill the memory.
     unclaimed -= bytes.length;
-    if (unclaimed < 0) throw new Problem('damaged_data', `tensor ${quoted(name)} overlaps another`);
+    if (unclaimed < 0) throw new Problem('damaged_data', `tensor ${shortened(name)} overlaps another`);
     weights[name] = { shape: entry.shape, data: new Float32Array(aligned(bytes)) };
   }
   return weights;
