@@ -41,7 +41,7 @@ async function timeAll(size: string, scale: number) {
   };
 
   const papers = realPapers().slice(0, 1500 * scale);
-  writeFileSync('records.jsonl', papers.map((paper) => asJsonLine(paper)).join('\n'));
+  writeFileSync('records.jsonl', papers.map(asJsonLine).join(''));
   writeFileSync('guideline.md', papers[0]!.abstract!);
   writeFileSync('searches.txt', 'all = sepsis\n');
   for (const i of range(200 * scale)) writeFileSync(`stays/p${i}.psv`, inventedPsv(i, i % 3 === 0));
@@ -102,7 +102,7 @@ async function timeAll(size: string, scale: number) {
   await runAll(`
     evaluate ratings | rated.csv --key sheet.key.json
     adapt | --cohort later
-    evaluate stability | ${first} ${trees} --cohort later
+    evaluate stability | --cohort later --model-version ${trees} --against ${first}
     corpus harvest | --searches searches.txt
     corpus refresh | --searches searches.txt
     audit list

@@ -27,6 +27,7 @@ const BENCHMARKS = [
   'scale',
   'cluster',
   'soak',
+  'install',
 ];
 
 const names =
