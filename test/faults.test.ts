@@ -10,6 +10,7 @@ import { ACCEPT_ALL, inventedWard, SICK } from './support/homes.ts';
 import { hubStandIn } from './support/hub-stand-in.ts';
 import { inventedPapers } from './support/invented.ts';
 import { contentsOf, inDatabase, releasedHome, serveWithClient } from './support/released-homes.ts';
+import { tinyBert } from './support/tiny-bert.ts';
 
 const [NETWORK, TREES] = ['icu-needs-847b584d00', 'icu-needs-f0622dc1c6'];
 const TRAIN = ['train', '--cohort', 'simulated', '--task', 'icu-needs', '--epochs', '1'];
@@ -173,14 +174,18 @@ describe('a damaged model', () => {
   });
 });
 
-test.each(Object.keys(DAMAGE))('a vector index %s is rebuilt, with the same results', async (how) => {
-  const [{ home }, env] = [releasedHome(), await hubStandIn()];
-  const search = () => cliJson(home, ['corpus', 'search', 'lactate', '--method', 'dense'], env);
-  const before = await search();
-  const indexes = readdirSync(join(home, 'indexes')).filter((name) => name.endsWith('.hnsw'));
-  expect(indexes).not.toEqual([]);
-  for (const name of indexes) DAMAGE[how](join(home, 'indexes', name));
-  expect(await search()).toEqual(before);
+test('a damaged vector index is rebuilt, with the same results', async () => {
+  const home = scratch();
+  // Fewer records would be scanned, and the index never read.
+  await cliJson(home, ['corpus', 'import', papersFile(1600), '--encoder', tinyBert()]);
+  const search = () => cli(home, ['corpus', 'search', 'lactate', '--method', 'dense', '--json']);
+  const { stdout } = await search();
+  for (const [how, damage] of Object.entries(DAMAGE)) {
+    for (const name of readdirSync(join(home, 'indexes')).filter((file) => file.endsWith('.hnsw')))
+      damage(join(home, 'indexes', name));
+    expect(await search(), how).toEqual({ code: 0, stdout, stderr: expect.stringContaining('rebuilding') });
+  }
+  expect(await search()).toEqual({ code: 0, stdout, stderr: '' });
 });
 
 describe('a damaged database', () => {
