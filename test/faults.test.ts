@@ -58,6 +58,16 @@ describe('a full disk', () => {
     await cliJson(home, args, env);
   });
 
+  test('never leaves a vector index that is cut off', async () => {
+    const home = scratch();
+    await cliJson(home, ['corpus', 'import', papersFile(600), '--encoder', tinyBert()]);
+    const before = contentsOf(home);
+    expect(await cramped(64, home, ['corpus', 'reindex'])).toMatchObject(
+      failure(/vector index was not written whole/),
+    );
+    expect(contentsOf(home)).toEqual(before);
+  });
+
   test("is named when it stops the scratch database of a table's import", async () => {
     const mapping = { tables: [{ stay: 'id', hour: 'hour', columns: { hr: 'heart_rate' } }] };
     const args = ['cohort', 'import', fileWith('ward.csv', 'id,hour,hr\n1,0,80\n'), '--format', 'table'];

@@ -71,6 +71,14 @@ test.each([
   expect([contentsOf(home), contentsOf(backup)]).toEqual(before);
 });
 
+test('a newer key of a rating sheet is refused', async () => {
+  const key = fileWith('sheet.key.json', '');
+  raiseJson(key);
+  expect(await cli(scratch(), ['evaluate', 'ratings', 'sheet.csv', '--key', key])).toMatchObject(
+    refusalOf('sheet.key.json'),
+  );
+});
+
 test('a mapping with a field that this build does not know is refused by that name', async () => {
   const mapping = fileWith('mapping.json', JSON.stringify({ tables: [{ stay: 'id', laterField: 1 }] }));
   const table = fileWith('ward.csv', 'id,hour,heart_rate\n1,0,80\n');

@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { eraSchema } from '../clinical/era.ts';
 import type { Task } from '../clinical/task.ts';
 import type { Basis } from '../predictors/linear/basis.ts';
+import { refuseNewer } from '../store/formats.ts';
 import { sha256 } from '../support/bytes.ts';
 import { quoted } from '../support/format.ts';
 import { located, Problem } from '../support/problem.ts';
@@ -50,8 +51,7 @@ export function readCoefficients(path: string): CoefficientFile {
       'malformed_file',
       `${path} is not a coefficient file; write one with \`anamnesis coefficients\``,
     );
-  if (header.formatVersion > FORMAT.formatVersion)
-    throw new Problem('newer_format', `${path} was written by a newer Anamnesis; upgrade to read it`);
+  refuseNewer(path, header.formatVersion, FORMAT.formatVersion);
   return located(path, () => validate(fileSchema, content, 'malformed_file'));
 }
 

@@ -4,11 +4,10 @@ import { z } from 'zod';
 import { sha256OfFile } from '../support/bytes.ts';
 import { Problem, systemCodeOf } from '../support/problem.ts';
 import type { Progress } from '../support/progress.ts';
-import { readJson } from '../support/text-file.ts';
 import { connect, isWhole } from './database.ts';
 import { damagedFile, isCorruption } from './faults.ts';
 import { makePrivateFolder, writeAtomically } from './files.ts';
-import { refuseNewer } from './formats.ts';
+import { readVersioned } from './formats.ts';
 import { type Home, homeAt } from './home.ts';
 import { refuseNewerRecords } from './records.ts';
 import { settingsPath } from './settings.ts';
@@ -82,9 +81,7 @@ export async function writeBackup(home: Home, destination: string, progress: Pro
 export const holdsData = (home: Home) => [...filesOf(home)].some((file) => file !== settingsPath(home));
 
 export async function checkedManifest(folder: string): Promise<Manifest> {
-  const file = join(folder, MANIFEST);
-  refuseNewer(file, readJson(file, manifestSchema.pick({ formatVersion: true })).formatVersion, FORMAT_VERSION);
-  const manifest = readJson(file, manifestSchema);
+  const manifest = readVersioned(join(folder, MANIFEST), manifestSchema, FORMAT_VERSION);
   for (const { path, sha256 } of manifest.files) {
     if (existsSync(join(folder, path)) && (await sha256OfFile(join(folder, path))) === sha256) continue;
     throw new Problem('damaged_data', `${join(folder, path)} is missing or damaged, so nothing was restored`);

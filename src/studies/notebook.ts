@@ -7,6 +7,9 @@ import { writeAtomically } from '../store/files.ts';
 import type { Home } from '../store/home.ts';
 import { bytesOf, sha256 } from '../support/bytes.ts';
 
+/** Raise it when a step's result or its stored form changes. */
+const FORMAT_VERSION = 1;
+
 /**
  * A study's finished steps, so that one which was interrupted goes on where it stopped. Its folder is named after
  * everything that decides the results, so changed data or options never meet old steps.
@@ -15,7 +18,11 @@ export class Notebook {
   readonly folder: string;
 
   constructor(home: Home, study: string, inputs: unknown) {
-    this.folder = join(home.root, 'studies', `${study}-${sha256(JSON.stringify(inputs)).slice(0, 10)}`);
+    this.folder = join(
+      home.root,
+      'studies',
+      `${study}-${sha256(JSON.stringify([FORMAT_VERSION, inputs])).slice(0, 10)}`,
+    );
   }
 
   async bytes(name: string, work: () => Promise<Uint8Array>): Promise<Buffer> {

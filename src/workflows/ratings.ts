@@ -5,12 +5,14 @@ import { scoreRatings } from '../evidence/evaluation/ratings.ts';
 import { rankedIds } from '../evidence/retrieve.ts';
 import type { Resampling } from '../stats/bootstrap.ts';
 import { Random } from '../stats/random.ts';
+import { readVersioned } from '../store/formats.ts';
 import { remember } from '../support/collections.ts';
 import { Problem } from '../support/problem.ts';
-import { readJson } from '../support/text-file.ts';
 import { withLibrary } from './evidence.ts';
 import { type CaseRequest, casesFor, eachSystem } from './retrieval-cases.ts';
 import type { Workspace } from './workspace.ts';
+
+const KEY_FORMAT = 1;
 
 /** Writes a blinded sheet for raters, and beside it the key that unblinds it. */
 export async function writeSheet(workspace: Workspace, request: CaseRequest & { sheet: string }) {
@@ -47,7 +49,7 @@ export async function writeSheet(workspace: Workspace, request: CaseRequest & { 
     if (rows === 0)
       throw new Problem('insufficient_data', 'No paper was cited for these patients, so there is nothing to rate');
     // Both hold patients' findings or what leads to them.
-    writeFileSync(files.key, JSON.stringify(key), { mode: 0o600 });
+    writeFileSync(files.key, JSON.stringify({ formatVersion: KEY_FORMAT, ...key }), { mode: 0o600 });
     writeFileSync(files.sheet, csv, { mode: 0o600 });
     return { ...files, cases: cases.size, rows };
   });
@@ -61,7 +63,7 @@ export function evaluateRatings({
 }: { sheets: string[]; key: string } & Resampling) {
   const repeated = sheets.find((path, i) => sheets.findIndex((other) => resolve(other) === resolve(path)) < i);
   if (repeated) throw new Problem('invalid_input', `${repeated} is named twice, and would agree with itself`);
-  const key = readJson(keyFile, sheetKeySchema);
+  const key = readVersioned(keyFile, sheetKeySchema, KEY_FORMAT);
   return scoreRatings(
     key,
     sheets.flatMap((path) => readRaters(path, key)),

@@ -1,5 +1,6 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { fileURLToPath } from 'node:url';
+import { messageOf } from '../support/problem.ts';
 import type { Workspace } from './workspace.ts';
 
 export interface MonitorMessage {
@@ -40,7 +41,14 @@ export function watchForDrift(workspace: Workspace, onMessage: (message: Monitor
       });
   };
 
-  const timer = checkEverySeconds > 0 ? setInterval(check, 1000 * checkEverySeconds).unref() : undefined;
+  const checkOrSay = () => {
+    try {
+      check();
+    } catch (error) {
+      onMessage({ failure: messageOf(error) });
+    }
+  };
+  const timer = checkEverySeconds > 0 ? setInterval(checkOrSay, 1000 * checkEverySeconds).unref() : undefined;
   return () => {
     clearInterval(timer);
     child?.removeAllListeners('close').kill('SIGKILL');

@@ -1,6 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { dot } from '../../stats/descriptive.ts';
 import { concatenate, remember } from '../../support/collections.ts';
+import { messageOf } from '../../support/problem.ts';
 import type { Progress } from '../../support/progress.ts';
 import type { Volume } from '../corpus.ts';
 import type { Engine } from '../search/engine.ts';
@@ -90,7 +91,8 @@ export class EmbeddedEngine implements Engine {
     if (!graph) {
       progress.note('A vector index is missing or damaged; rebuilding it from the stored vectors.');
       graph = await buildGraph(volume, segment, progress);
-      await saveGraph(volume.corpus.home.indexes, segment, graph);
+      // It serves as well from memory alone.
+      await saveGraph(volume.corpus.home.indexes, segment, graph).catch((error) => progress.note(messageOf(error)));
     }
     loaded.set(name, new WeakRef(graph));
     return graph;

@@ -4,6 +4,7 @@ import hnswlib from 'hnswlib-node';
 import { writeAtomically } from '../../store/files.ts';
 import { sha256OfFile } from '../../support/bytes.ts';
 import { pacer } from '../../support/pace.ts';
+import { Problem } from '../../support/problem.ts';
 import type { Progress } from '../../support/progress.ts';
 import type { Volume } from '../corpus.ts';
 import { IN_YEARS, type Segment } from './segments.ts';
@@ -70,11 +71,23 @@ export async function buildGraph(
   return graph;
 }
 
+/** Replaces any other file of the segment. */
 export async function saveGraph(folder: string, { id }: Segment, graph: Graph): Promise<void> {
+  let saved = '';
   await writeAtomically(folder, async (draft) => {
     await graph.writeIndex(draft);
-    return nameFor(id, draft);
+    // hnswlib says nothing of a write that failed, but does refuse to read a file that is cut off.
+    await new hnswlib.HierarchicalNSW('ip', graph.getNumDimensions()).readIndex(draft).catch(() => {
+      throw new Problem(
+        'storage_full',
+        'The vector index was not written whole: the disk may be full; make room and try again',
+      );
+    });
+    saved = await nameFor(id, draft);
+    return saved;
   });
+  for (const name of filesIn(folder))
+    if (name.startsWith(`${id}.`) && name !== saved) rmSync(join(folder, name), { force: true });
 }
 
 /** A segment's graph, grown from that of the same years among `earlier` if there is one. */
@@ -90,8 +103,6 @@ export async function saveGraphs(volume: Volume, earlier: Segment[], progress: P
     const isCurrent = earlier.some(({ id }) => id === segment.id);
     if (!(afresh && isCurrent) && (await intactFile(folder, segment))) continue;
     const graph = await grownGraph(volume, segment, afresh ? [] : earlier, progress);
-    const superseded = filesIn(folder).filter((name) => name.startsWith(`${segment.id}.`));
-    for (const name of superseded) rmSync(join(folder, name), { force: true });
     await saveGraph(folder, segment, graph);
   }
 }
