@@ -109,7 +109,7 @@ export async function serve(home: string) {
     stdio: ['ignore', 'pipe', 'ignore'],
   });
   const { url } = JSON.parse(String(await once(child.stdout, 'data')));
-  const agent = new Agent({ keepAlive: true });
+  const agent = new Agent({ keepAlive: true, timeout: 60_000 });
   const send = async (path: string, body?: string) => {
     const method = body === undefined ? 'GET' : 'POST';
     const sent = request(url + path, { method, agent, headers: { 'content-type': 'application/json' } }).end(body);

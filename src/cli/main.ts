@@ -1,5 +1,6 @@
 #!/usr/bin/env node
 import { createRequire } from 'node:module';
+import { constants, getPriority, setPriority } from 'node:os';
 import { Command } from '@commander-js/extra-typings';
 import { isCorruption, storageProblemOf } from '../store/faults.ts';
 import { messageOf, Problem, systemCodeOf } from '../support/problem.ts';
@@ -22,6 +23,12 @@ const program = new Command('anamnesis')
   .option('--home <dir>', 'the folder that holds all data', '.')
   .option('--json', 'print the result as JSON')
   .configureHelp({ showGlobalOptions: true });
+
+// A server on the same machine goes first.
+program.hook('preAction', (_, command) => {
+  const lower = constants.priority.PRIORITY_BELOW_NORMAL;
+  if (!['serve', 'demo', 'predict'].includes(command.name()) && getPriority() < lower) setPriority(lower);
+});
 
 addServiceCommands(program);
 addCorpusCommands(program);

@@ -6,23 +6,26 @@ export const LONGEST_WAIT = 48;
 /** One variable on a grid of consecutive hours. Entry i of each array depends on nothing after hour `first + i`. */
 export interface Track {
   /** The hour's mean (or, for an amount, total), carried forward; NaN before the first reading. */
-  value: Float64Array;
+  value: number[];
   /** 1 where the hour has a reading of its own. */
-  measured: Uint8Array;
-  hoursSince: Float64Array;
+  measured: number[];
+  hoursSince: number[];
   /** The value of the first hour that has one. It may be used only where `value` is known. */
   baseline: number;
 }
 
 /** Bin n covers (n - 1, n]. Readings before the grid still carry forward into it. */
 export function trackOf({ hours, values }: Series, isAmount: boolean, first: number, length: number): Track {
-  const track = {
-    value: new Float64Array(length),
-    measured: new Uint8Array(length),
-    hoursSince: new Float64Array(length),
+  // Plain arrays, since a typed one costs more to allocate than a stay's few hours cost to fill.
+  const track: Track = {
+    value: [],
+    measured: [],
+    hoursSince: [],
     baseline: Number.NaN,
   };
-  let [next, carried, carriedBin] = [0, Number.NaN, -Infinity];
+  let next = 0;
+  let carried = Number.NaN;
+  let carriedBin = -Infinity;
   for (let i = 0; i < length; i++) {
     const bin = first + i;
     while (next < hours.length && hours[next]! <= bin) {
@@ -33,9 +36,9 @@ export function trackOf({ hours, values }: Series, isAmount: boolean, first: num
       carried = isAmount ? total : total / (next - start);
       if (start === 0) track.baseline = carried;
     }
-    track.value[i] = carried;
-    track.measured[i] = Number(carriedBin === bin);
-    track.hoursSince[i] = Math.min(bin - carriedBin, LONGEST_WAIT);
+    track.value.push(carried);
+    track.measured.push(carriedBin === bin ? 1 : 0);
+    track.hoursSince.push(Math.min(bin - carriedBin, LONGEST_WAIT));
   }
   return track;
 }
@@ -49,13 +52,18 @@ export function measuredHours({ measured }: Track, end: number, span: number): n
 
 /** The mean or sample deviation of the known values in the `span` hours ending at entry `end`. */
 export function rolling({ value }: Track, end: number, span: number, statistic: 'mean' | 'sd'): number {
-  let [count, mean, squares] = [0, 0, 0];
+  // Summing about the last value gives a constant span a deviation of exactly zero.
+  const last = value[end]!;
+  let count = 0;
+  let total = 0;
+  let squares = 0;
   for (let i = end - span + 1; i <= end; i++) {
-    if (Number.isNaN(value[i])) continue;
-    const step = value[i]! - mean;
-    mean += step / ++count;
-    squares += step * (value[i]! - mean);
+    const offset = value[i]! - last;
+    if (Number.isNaN(offset)) continue;
+    count++;
+    total += offset;
+    squares += offset * offset;
   }
-  if (statistic === 'mean') return count > 0 ? mean : Number.NaN;
-  return count > 1 ? Math.sqrt(squares / (count - 1)) : Number.NaN;
+  if (statistic === 'mean') return last + total / count;
+  return count > 1 ? Math.sqrt((squares - (total * total) / count) / (count - 1)) : Number.NaN;
 }

@@ -1,6 +1,8 @@
 import type * as tf from '@tensorflow/tfjs';
 import { record } from './recorder.ts';
-import { ort, sessionOptions, type Threads } from './runtime.ts';
+import type { Threads } from './runtime.ts';
+import { openSession } from './session.ts';
+import { openSmallSession } from './sideline.ts';
 
 /** A TensorFlow.js function of fixed shapes, ready to run on flat row-major arrays. */
 export interface Program<Input extends string, Output extends string> {
@@ -14,16 +16,7 @@ export async function compile<Input extends string, Output extends string>(
   fn: (inputs: Record<Input, tf.Tensor>) => Record<Output, tf.Tensor>,
   threads: Threads = 'one',
 ): Promise<Program<Input, Output>> {
-  const session = await ort.InferenceSession.create(record(shapes, fn), sessionOptions(threads));
-  return {
-    async run(inputs) {
-      const feeds: Record<string, ort.Tensor> = {};
-      for (const name in shapes) feeds[name] = new ort.Tensor('float32', inputs[name], shapes[name]);
-      const results = await session.run(feeds);
-      const outputs: Record<string, Float32Array> = {};
-      for (const name in results) outputs[name] = results[name]!.data as Float32Array;
-      return outputs as Record<Output, Float32Array>;
-    },
-    close: () => session.release(),
-  };
+  const model = record(shapes, fn);
+  const session = await (threads === 'one' ? openSmallSession(model, shapes) : openSession(model, shapes, threads));
+  return session as Program<Input, Output>;
 }

@@ -1,6 +1,7 @@
-import { sum } from '../support/collections.ts';
+import { remember, sum } from '../support/collections.ts';
 import type { Candidate, Shortlist } from './shortlists.ts';
 import { DRIVER_WEIGHT } from './sub-queries.ts';
+import { isSameTitle } from './titles.ts';
 
 /** Each is a ratio or a chance, so none depends on the encoder. docs/evidence.md gives what each was measured to do. */
 export const RANKING = {
@@ -34,7 +35,8 @@ export const STRONG_DESIGNS = new Set<string | undefined>([
 /** The familiarity of a finding whose odds are left as they are. */
 const USUAL_FAMILIARITY = 0.15;
 
-export interface Wanted extends Pick<Shortlist, 'relevance' | 'familiarity'> {
+export interface Wanted {
+  shortlist: Shortlist;
   share: number;
 }
 
@@ -56,29 +58,21 @@ export interface Choice {
  * Those for which `goesFirst` holds are picked before the others, for up to half of the list.
  */
 export function choose(
-  candidates: Candidate[],
+  onLabel: Shortlist[],
   drivers: Wanted[],
   k: number,
   ranking: Ranking,
   goesFirst?: (candidate: Candidate) => boolean,
 ): Choice[] {
-  const { driverWeight, leastOnLabel, coverage, sameTitle } = ranking;
+  const { driverWeight, coverage, sameTitle } = ranking;
   const weights = drivers.map(({ share }) => driverWeight * share);
-  const matchers = drivers.map((driver) => matcherFor(driver, ranking));
-  let open = candidates
-    .filter(({ onLabel }) => onLabel >= leastOnLabel)
-    .map((candidate) => ({
-      candidate,
-      anchor: meritOf(candidate, ranking) / (1 + driverWeight),
-      onDrivers: matchers.map((match) => match(candidate.key)),
-    }));
-
+  let open = optionsAmong(onLabel, drivers, ranking);
   const chosen: Choice[] = [];
   while (chosen.length < k && open.length > 0) {
     const first = goesFirst && chosen.length < k / 2 ? open.filter(({ candidate }) => goesFirst(candidate)) : [];
     const best = highest(first.length > 0 ? first : open, weights);
     const versions = open.filter(
-      (other) => other === best || isSameTitle(best.candidate, other.candidate, sameTitle),
+      (other) => other === best || isSameTitle(best.candidate.title, other.candidate.title, sameTitle),
     );
     // An updated review or guideline supersedes the earlier one, which then makes way.
     if (versions.some(({ candidate }) => candidate.year > best.candidate.year)) {
@@ -94,6 +88,35 @@ export function choose(
   return chosen;
 }
 
+interface Option {
+  candidate: Candidate;
+  anchor: number;
+  onDrivers: number[];
+}
+
+/** For each ranking and shortlist, by a candidate's place: its merit under a label's list, its match under a driver's. */
+const workedOut = new WeakMap<Ranking, WeakMap<Shortlist, Record<'merits' | 'matches', number[]>>>();
+
+/** Each record of the lists once, if it is about the label. Only the shares differ from one patient to the next. */
+function optionsAmong(onLabel: Shortlist[], drivers: Wanted[], ranking: Ranking): Option[] {
+  const ofRanking = remember(workedOut, ranking, () => new WeakMap());
+  const notesOn = (list: Shortlist) => remember(ofRanking, list, () => ({ merits: [], matches: [] }));
+  const lists = drivers.map(({ shortlist }) => shortlist);
+  const [{ merits }, matches] = [notesOn(onLabel[0]!), lists.map((list) => notesOn(list).matches)];
+  const [options, seen] = [[] as Option[], new Set<Candidate>()];
+  for (const { candidates } of [...onLabel, ...lists]) {
+    for (const candidate of candidates) {
+      if (candidate.onLabel < ranking.leastOnLabel || seen.has(candidate)) continue;
+      seen.add(candidate);
+      const { place, key } = candidate;
+      merits[place] ??= meritOf(candidate, ranking) / (1 + ranking.driverWeight);
+      const onDrivers = matches.map((known, i) => (known[place] ??= matchOf(key, lists[i]!, ranking)));
+      options.push({ candidate, anchor: merits[place], onDrivers });
+    }
+  }
+  return options;
+}
+
 /** What a record is worth to any patient with the label. */
 function meritOf(
   { onLabel, named, studyType }: Candidate,
@@ -105,19 +128,18 @@ function meritOf(
 }
 
 /** From 0 to 1, how well a record matches a driver. */
-function matcherFor({ relevance, familiarity }: Wanted, { familiarityPower, driverPower }: Ranking) {
-  const oddsRatio = (familiarity / USUAL_FAMILIARITY) ** familiarityPower;
-  return (key: number) => {
-    const chance = relevance.of(key);
-    return chance && ((chance * oddsRatio) / (chance * oddsRatio + 1 - chance)) ** driverPower;
-  };
+function matchOf(key: number, { relevance, familiarity }: Shortlist, { familiarityPower, driverPower }: Ranking) {
+  const chance = relevance.of(key);
+  const odds = chance * (familiarity / USUAL_FAMILIARITY) ** familiarityPower;
+  return chance && (odds / (odds + 1 - chance)) ** driverPower;
 }
 
 /** Scores that differ by rounding alone are a tie, which the earlier wins: rescaled attributions must pick the same. */
 const TIE = 1 + 1e-9;
 
-function highest<T extends { anchor: number; onDrivers: number[] }>(options: T[], weights: number[]): T {
-  let [best, bestScore] = [options[0]!, 0];
+function highest(options: Option[], weights: number[]): Option {
+  let best = options[0]!;
+  let bestScore = 0;
   for (const option of options) {
     let gain = 1;
     for (let i = 0; i < weights.length; i++) gain += weights[i]! * option.onDrivers[i]!;
@@ -126,12 +148,4 @@ function highest<T extends { anchor: number; onDrivers: number[] }>(options: T[]
     bestScore = option.anchor * gain;
   }
   return best;
-}
-
-/** Whether the titles' Jaccard index reaches `least`. Most pairs are told apart by length or by a few words. */
-function isSameTitle({ titleStems: a }: Candidate, { titleStems: b }: Candidate, least: number): boolean {
-  if (Math.min(a.size, b.size) < least * Math.max(a.size, b.size)) return false;
-  let shared = a.size;
-  for (const stem of a) if (!b.has(stem) && --shared < least * a.size) return false;
-  return shared / (a.size + b.size - shared) >= least;
 }

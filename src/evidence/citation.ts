@@ -2,7 +2,7 @@ import { type Paper, urlOf } from '../clinical/paper.ts';
 import type { Hit } from '../corpus/search/query.ts';
 import { remember } from '../support/collections.ts';
 import { significant } from '../support/format.ts';
-import { bestPassage, type Sentence, sentencesOf } from './passage.ts';
+import { bestPassage, type Sentences, sentencesOf } from './passage.ts';
 
 /** Which corpus an answer came from. */
 export interface CorpusStamp {
@@ -49,10 +49,13 @@ export function studyTypeOf({ publicationTypes = [] }: Paper): string | undefine
   return STUDY_TYPES.find(([, pattern]) => publicationTypes.some((type) => pattern.test(type)))?.[0];
 }
 
-const sentences = new WeakMap<Paper, Sentence[]>();
+const sentences = new WeakMap<Paper, Sentences>();
 
 /** `stems` weighs the words that the passage should hold. */
-export function citationOf({ id, paper, score, checkedAt }: Hit, stems: Map<string, number>): Citation {
+export function citationOf(
+  { id, paper, score, checkedAt }: Pick<Hit, 'id' | 'paper' | 'score' | 'checkedAt'>,
+  stems: Map<string, number>,
+): Citation {
   const { abstract } = paper;
   const passage = abstract
     ? bestPassage(

@@ -1,3 +1,4 @@
+import { remember } from '../support/collections.ts';
 import { contentWords } from '../support/words.ts';
 
 /** Comparing only this much of a word lets "hypotensive" match "hypotension". */
@@ -14,27 +15,33 @@ export interface Passage {
 
 export const stemsOf = (text: string) => new Set(contentWords(text).map((word) => word.slice(0, STEM_LENGTH)));
 
-export interface Sentence extends Passage {
-  stems: Set<string>;
+export interface Sentences {
+  passages: Passage[];
+  /** 0.5 for a conclusion, and otherwise 0. */
+  leads: number[];
+  /** The sentences that hold each stem. */
+  holding: Map<string, number[]>;
 }
 
-export function sentencesOf(abstract: string): Sentence[] {
+export function sentencesOf(abstract: string): Sentences {
   let start = 0;
-  return [...abstract.matchAll(SENTENCE_END), { index: abstract.length, 0: '' }].map((gap) => {
-    const text = abstract.slice(start, gap.index);
-    const sentence = { text, start, end: gap.index, stems: stemsOf(text) };
+  const passages = [...abstract.matchAll(SENTENCE_END), { index: abstract.length, 0: '' }].map((gap) => {
+    const passage = { text: abstract.slice(start, gap.index), start, end: gap.index };
     start = gap.index + gap[0].length;
-    return sentence;
+    return passage;
   });
+  const holding = new Map<string, number[]>();
+  passages.forEach(({ text }, i) => {
+    for (const stem of stemsOf(text)) remember(holding, stem, (): number[] => []).push(i);
+  });
+  return { passages, holding, leads: passages.map(({ text }) => (CONCLUSION.test(text) ? 0.5 : 0)) };
 }
 
 /** The sentence, verbatim, that holds the most weight of the stems. Between equals, a conclusion or the later wins. */
-export function bestPassage(sentences: Sentence[], weights: Map<string, number>): Passage {
-  let [best, bestScore] = [sentences[0]!, -1];
-  for (const sentence of sentences) {
-    let score = CONCLUSION.test(sentence.text) ? 0.5 : 0;
-    for (const [stem, weight] of weights) if (sentence.stems.has(stem)) score += weight;
-    if (score >= bestScore) [best, bestScore] = [sentence, score];
-  }
-  return { text: best.text, start: best.start, end: best.end };
+export function bestPassage({ passages, leads, holding }: Sentences, weights: Map<string, number>): Passage {
+  const scores = leads.slice();
+  weights.forEach((weight, stem) => {
+    for (const i of holding.get(stem) ?? []) scores[i]! += weight;
+  });
+  return passages[scores.lastIndexOf(scores.reduce((a, b) => Math.max(a, b)))]!;
 }

@@ -1,6 +1,8 @@
+import { LRUCache } from 'lru-cache';
 import { asId, findVariable, testedBy, variablesOf } from '../clinical/catalogue.ts';
 import type { Driver } from '../clinical/driver.ts';
 import type { Direction, Variable } from '../clinical/variable.ts';
+import { remember } from '../support/collections.ts';
 
 /** How a finding or a label is searched for. */
 export interface Wording {
@@ -20,8 +22,15 @@ export function variablesFor(name: string): readonly Variable[] {
     : variablesOf(variable?.sameAs ?? variable?.partOf ?? asId(name));
 }
 
+/** The same object each time, so that what is derived from a wording can be kept under it. */
+const wordings = new LRUCache<string, { wording?: Wording }>({ max: 5000 });
+
 /** The words for a driver, or nothing where there is no finding to look up, such as a treatment that was not given. */
 export function wordingOf({ concept, direction }: Pick<Driver, 'concept' | 'direction'>): Wording | undefined {
+  return remember(wordings, `${direction} ${concept}`, () => ({ wording: worded(concept, direction) })).wording;
+}
+
+function worded(concept: string, direction: Direction | undefined): Wording | undefined {
   const tested = testedBy(concept);
   if (tested)
     return direction === 'high'

@@ -5,7 +5,7 @@ import type { Stream } from '../clinical/variable.ts';
 import type { Library } from '../corpus/library.ts';
 import type { Scope, Scored } from '../corpus/search/query.ts';
 import type { ColumnDriver } from '../explain/drivers.ts';
-import { placeIn } from '../support/collections.ts';
+import { placeIn, remember } from '../support/collections.ts';
 import { significant } from '../support/format.ts';
 import { pacer } from '../support/pace.ts';
 import { type Choice, choose, RANKING, type Ranking } from './choose.ts';
@@ -88,25 +88,18 @@ async function rank(
   const sought = soughtIn(question.drivers, streams);
   if (sought.length === 0 && !streams.includes('physiology')) return [];
 
-  const candidates = new Map<number, Candidate>();
-  const consider = async (wording?: Wording) => {
-    const shortlist = await shortlists.on(scope, question.topic, wording);
-    for (const candidate of shortlist.candidates) candidates.set(candidate.key, candidate);
-    return shortlist;
-  };
-  await consider();
-  if (guidelinesFirst) await consider(GUIDANCE);
-  const wanted = [];
-  for (const driver of sought) wanted.push({ share: driver.share, ...(await consider(driver)) });
+  const general = guidelinesFirst ? [undefined, GUIDANCE] : [undefined];
+  const lists = await shortlists.on(scope, question.topic, [...general, ...sought.map(({ wording }) => wording)]);
+  const wanted = sought.map(({ share }, i) => ({ share, shortlist: lists[general.length + i]! }));
   const goesFirst = guidelinesFirst ? isGuidelineOnLabel : undefined;
-  return choose([...candidates.values()], wanted, question.k, ranking, goesFirst).map((choice) =>
+  return choose(lists.slice(0, general.length), wanted, question.k, ranking, goesFirst).map((choice) =>
     explained(choice, sought),
   );
 }
 
 function explained({ key, score, anchor, parts }: Choice, sought: Sought[]): Ranked {
   const spoken = sought
-    .map((driver, i) => ({ ...driver, part: parts[i]! }))
+    .map(({ concept, stream }, i) => ({ concept, stream, part: parts[i]! }))
     .filter(({ part }) => part > 0)
     .sort((a, b) => b.part - a.part);
   const drivers = spoken.map(({ concept, part }): [string, number] => [concept, part]);
@@ -179,33 +172,38 @@ export async function prepareRetrieval(
       for (const years of [era, yearsAfter(era)]) {
         await pause();
         if (stop?.aborted) return;
-        await Shortlists.of(library).on(scopeOf({ era: years }), topic, wording);
+        await Shortlists.of(library).on(scopeOf({ era: years }), topic, [wording]);
       }
     }
   }
   await library.embedder?.storePhrases([...new Set([...topics, ...wordings].map(({ phrase }) => phrase))]);
 }
 
+const wordingStems = new WeakMap<Wording, string[]>();
+
 function citer(library: Library, { topic, drivers }: Question): (ranked: Ranked) => DriverCitation {
-  const sought = soughtIn(drivers, STREAMS).map(({ concept, terms }) => ({
+  const stemsIn = (wording: Wording) =>
+    remember(wordingStems, wording, () => [...stemsOf(wording.terms.join(' '))]);
+  const sought = soughtIn(drivers, STREAMS).map(({ concept, wording }) => ({
     concept,
-    stems: stemsOf(terms.join(' ')),
-    keys: library.mentions(terms).keys,
+    stems: stemsIn(wording),
+    keys: library.mentions(wording.terms).keys,
   }));
-  const labelStems = [...stemsOf(topic.terms.join(' '))].map((stem) => [stem, 1] as const);
+  const labelStems = stemsIn(topic);
   return ({ key, score, stream, split }) => {
     const spoken = sought.filter(({ keys }) => placeIn(keys, key) >= 0);
-    const stems = new Map<string, number>(labelStems);
+    const stems = new Map<string, number>();
+    for (const stem of labelStems) stems.set(stem, 1);
     for (const driver of spoken) for (const stem of driver.stems) stems.set(stem, 2);
-    return {
-      ...citationOf({ ...library.paper(key), score }, stems),
+    const { id, paper, checkedAt } = library.paper(key);
+    return Object.assign(citationOf({ id, paper, checkedAt, score }, stems), {
       stream,
       drivers: split?.drivers.map(([concept]) => concept) ?? spoken.map(({ concept }) => concept),
       contributions: split && {
         anchor: significant(split.anchor),
         drivers: Object.fromEntries(split.drivers.map(([concept, part]) => [concept, significant(part)])),
       },
-    };
+    });
   };
 }
 

@@ -4,9 +4,9 @@ import type { Library } from '../corpus/library.ts';
 import type { Scope } from '../corpus/search/query.ts';
 import { placeIn, remember } from '../support/collections.ts';
 import { studyTypeOf } from './citation.ts';
-import { stemsOf } from './passage.ts';
 import type { Wording } from './phrases.ts';
 import { Relevance, type Role } from './relevance.ts';
+import { type Title, titleOf } from './titles.ts';
 
 /** In hybrid mode this many records, the best by their words, have their vectors read. */
 const RESCORED = 200;
@@ -18,13 +18,15 @@ const HALF_NAMED = 2;
 /** What ranking knows of a record under one label. Its headings are not among it. */
 export interface Candidate {
   key: number;
+  /** Counts the candidates of one scope and label from 0, so that what is worked out for them fits in an array. */
+  place: number;
   /** The chance that it is about the label. */
   onLabel: number;
   /** From 0 to 1: how much it uses the label's own names, as a paper on vasopressors does and one on dopamine may not. */
   named: number;
   studyType?: string;
   year: number;
-  titleStems: Set<string>;
+  title: Title;
 }
 
 export interface Shortlist {
@@ -34,6 +36,15 @@ export interface Shortlist {
   /** Of all the records that name the label, the part that name the finding too. */
   familiarity: number;
 }
+
+/** What has been shortlisted for one scope and label. */
+interface Subject {
+  lists: WeakMap<Wording, Shortlist>;
+  candidates: Map<number, Candidate>;
+}
+
+/** Stands for no finding. */
+const LABEL_ALONE: Wording = { phrase: '', terms: [] };
 
 /**
  * The best records on a label, and on a label and a finding together. Findings come from a small catalogue, so each
@@ -45,8 +56,8 @@ export class Shortlists {
     hybrid: new WeakMap<Library, Shortlists>(),
   };
   private readonly relevances = new LRUCache<string, Relevance>({ max: 1000 });
-  private readonly lists = new LRUCache<string, Shortlist>({ max: 5000 });
-  private readonly records = new LRUCache<number, Omit<Candidate, 'onLabel' | 'named'>>({ max: 50_000 });
+  private readonly subjects = new LRUCache<string, Subject>({ max: 64 });
+  private readonly records = new LRUCache<number, Omit<Candidate, 'place' | 'onLabel' | 'named'>>({ max: 50_000 });
 
   private constructor(
     private readonly library: Library,
@@ -61,11 +72,25 @@ export class Shortlists {
     );
   }
 
-  /** The records of the scope that are most surely about the label and, if one is given, the finding. */
-  async on(scope: Scope, topic: Topic, wording?: Wording): Promise<Shortlist> {
-    const name = JSON.stringify([scope, topic, wording?.phrase, wording?.terms]);
-    const known = this.lists.get(name);
-    if (known) return known;
+  /** For each finding, or for none, the records of the scope that are most surely about it and the label. */
+  async on(scope: Scope, topic: Topic, wordings: (Wording | undefined)[]): Promise<Shortlist[]> {
+    const { lists, candidates } = remember(this.subjects, JSON.stringify([scope, topic]), () => ({
+      lists: new WeakMap(),
+      candidates: new Map(),
+    }));
+    for (const wording of wordings) {
+      if (!lists.has(wording ?? LABEL_ALONE))
+        lists.set(wording ?? LABEL_ALONE, await this.make(scope, topic, wording, candidates));
+    }
+    return wordings.map((wording) => lists.get(wording ?? LABEL_ALONE)!);
+  }
+
+  private async make(
+    scope: Scope,
+    topic: Topic,
+    wording: Wording | undefined,
+    known: Subject['candidates'],
+  ): Promise<Shortlist> {
     const label = await this.relevance('label', topic);
     const finding = wording && (await this.relevance('finding', wording));
     const both = finding?.keys.filter((key) => placeIn(label.keys, key) >= 0) ?? label.keys;
@@ -84,15 +109,23 @@ export class Shortlists {
       SHORTLISTED,
       'of',
     );
-    return remember(this.lists, name, () => ({
-      candidates: keys.map((key) => ({
-        ...this.record(key),
+    const candidateOf = (key: number): Candidate => {
+      const { studyType, year, title } = this.record(key);
+      return {
+        key,
+        place: known.size,
         onLabel: label.of(key),
         named: this.naming(topic, key),
-      })),
+        studyType,
+        year,
+        title,
+      };
+    };
+    return {
+      candidates: keys.map((key) => remember(known, key, () => candidateOf(key))),
       relevance: finding ?? label,
       familiarity: both.length / (label.keys.length || 1),
-    }));
+    };
   }
 
   private async relevance(role: Role, { phrase, terms }: Wording): Promise<Relevance> {
@@ -115,7 +148,7 @@ export class Shortlists {
   private record(key: number) {
     return remember(this.records, key, () => {
       const { paper } = this.library.paper(key);
-      return { key, studyType: studyTypeOf(paper), year: paper.year!, titleStems: stemsOf(paper.title) };
+      return { key, studyType: studyTypeOf(paper), year: paper.year!, title: titleOf(paper.title) };
     });
   }
 }

@@ -20,7 +20,8 @@ export interface SubQuery {
 }
 
 /** A driver that has something to look up. */
-export interface Sought extends Wording {
+export interface Sought {
+  wording: Wording;
   concept: string;
   stream: Stream;
   /** Its absolute attribution over that of all the drivers sought with it. */
@@ -37,11 +38,12 @@ export function soughtIn(drivers: Driver[], streams: readonly Stream[]): Sought[
     .flatMap((driver) => {
       const wording = wordingOf(driver);
       return wording
-        ? { ...wording, concept: driver.concept, stream: driver.stream, share: Math.abs(driver.attribution) }
+        ? { wording, concept: driver.concept, stream: driver.stream, share: Math.abs(driver.attribution) }
         : [];
     });
   const total = sum(worded.map(({ share }) => share));
-  return worded.map((driver) => ({ ...driver, share: driver.share / total }));
+  for (const driver of worded) driver.share /= total;
+  return worded;
 }
 
 /** The anchor and each driver by its share. Physiology always has a sub-query, if only of the anchor. */
@@ -49,9 +51,9 @@ export function composedQueries(topic: Topic, drivers: Driver[]): SubQuery[] {
   return STREAMS.flatMap((stream) => {
     const sought = soughtIn(drivers, [stream]);
     if (sought.length === 0 && stream === 'treatment') return [];
-    const terms = sought.map(({ concept, phrase, share }) => ({
+    const terms = sought.map(({ concept, wording, share }) => ({
       concept,
-      text: phrase,
+      text: wording.phrase,
       weight: DRIVER_WEIGHT * share,
     }));
     return { stream, terms: [{ text: topic.phrase, weight: 1 }, ...terms] };

@@ -87,7 +87,9 @@ export function createApp(workspace: Workspace, logger: Logger): Express {
 
   // A body is read only once its sender is known and within the limits.
   const authorise = authoriser(workspace);
-  const limits = [rateLimiter(requestsPerMinute), loadShedder(maxInFlight)];
+  const [limiter, shedder] = [rateLimiter(requestsPerMinute), loadShedder(maxInFlight)];
+  // Metrics matter most under overload.
+  const limitsOn = ({ name }: Route) => (name === 'metrics' ? [limiter] : [limiter, shedder]);
   const json = express.json({
     limit: maxBodyMegabytes * 2 ** 20,
     type: ['application/json', 'application/fhir+json'],
@@ -96,7 +98,7 @@ export function createApp(workspace: Workspace, logger: Logger): Express {
     for (const route of methods)
       app[route.method](
         path,
-        route.access === 'public' ? [] : [authorise(route), ...limits, json],
+        route.access === 'public' ? [] : [authorise(route), ...limitsOn(route), json],
         handlerFor(workspace, route),
       );
     const allowed = methods.map(({ method }) => method.toUpperCase()).join(', ');

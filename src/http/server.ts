@@ -7,6 +7,7 @@ import { type Logger, pino } from 'pino';
 import { Problem, systemCodeOf } from '../support/problem.ts';
 import { readText } from '../support/text-file.ts';
 import { keepWarm } from '../workflows/serving.ts';
+import { noteConnection } from '../workflows/turns.ts';
 import { watchForDrift } from '../workflows/watch.ts';
 import type { Workspace } from '../workflows/workspace.ts';
 import { hasAuthentication, isExposed } from './access.ts';
@@ -14,6 +15,8 @@ import { createApp } from './app.ts';
 
 const SHUTDOWN_GRACE_MS = 10_000;
 const REQUEST_TIMEOUT_MS = 60_000;
+/** Longer than proxies keep an idle connection, so that we never close one as a request sets out on it. */
+const KEEP_ALIVE_MS = 75_000;
 
 export interface RunningServer {
   url: string;
@@ -43,6 +46,8 @@ export async function startServer(
     ? createTlsServer({ cert: pem(tlsCertificate), key: pem(tlsKey) }, app)
     : createServer(app);
   server.requestTimeout = REQUEST_TIMEOUT_MS;
+  server.keepAliveTimeout = KEEP_ALIVE_MS;
+  server.on('connection', noteConnection);
 
   const stopWarming = await keepWarm(workspace);
   try {

@@ -33,7 +33,13 @@ export function sigmoid(logit: number): number {
 }
 
 export function dot(a: Float32Array, b: Float32Array, offsetInB = 0): number {
-  let total = 0;
-  for (let i = 0; i < a.length; i++) total += a[i]! * b[offsetInB + i]!;
-  return total;
+  // Two sums, so that one addition need not wait for the last.
+  let even = 0;
+  let odd = 0;
+  let i = 0;
+  for (; i + 1 < a.length; i += 2) {
+    even += a[i]! * b[offsetInB + i]!;
+    odd += a[i + 1]! * b[offsetInB + i + 1]!;
+  }
+  return even + odd + (i < a.length ? a[i]! * b[offsetInB + i]! : 0);
 }

@@ -1,4 +1,6 @@
+import { LRUCache } from 'lru-cache';
 import Papa from 'papaparse';
+import { remember } from './collections.ts';
 
 import { checkCount, checkMarks } from './limits.ts';
 import { Problem } from './problem.ts';
@@ -25,14 +27,20 @@ export interface Table extends Header {
   rows: { line: number; cells: string[] }[];
 }
 
+/** Thousands of files may share one header. */
+const columnKeys = new LRUCache<string, string>({ max: 1000 });
+
 /** A column name without what people vary: case, spaces and punctuation. */
 export function columnKey(name: string): string {
-  return name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, '');
+  return remember(columnKeys, name, () => name.toLowerCase().replace(/[^\p{L}\p{N}]/gu, ''));
 }
+
+/** Splitting on a string is several times quicker than on a pattern. */
+const lineEndOf = (text: string) => (text.includes('\r') ? /\r\n|\r|\n/ : '\n');
 
 /** The lines of a table or list that is held in memory. */
 export function splitLines(text: string): string[] {
-  const lines = text.split(/\r\n|\r|\n/, MAX_LINES + 2);
+  const lines = text.split(lineEndOf(text), MAX_LINES + 2);
   checkCount(lines.length - 1, MAX_LINES, 'lines');
   const long = lines.findIndex((line) => line.length > MAX_LINE_CHARACTERS);
   if (long < 0) return lines;
@@ -41,7 +49,7 @@ export function splitLines(text: string): string[] {
 
 /** The first line that, under some delimiter, has column keys which `isHeader` accepts. */
 export function findHeader(text: string, isHeader: (keys: string[]) => boolean): Header | undefined {
-  const lines = text.slice(0, HEAD_CHARACTERS).split(/\r\n|\r|\n/, HEADER_SEARCH_LINES);
+  const lines = text.slice(0, HEAD_CHARACTERS).split(lineEndOf(text), HEADER_SEARCH_LINES);
   for (const [index, line] of lines.entries()) {
     for (const delimiter of DELIMITERS.filter((candidate) => line.includes(candidate))) {
       const names = Papa.parse<string[]>(line, { delimiter }).data[0]!.map((name) => name.trim());

@@ -76,11 +76,14 @@ export async function explainedPrediction(
   library: Library | undefined,
 ): Promise<Prediction> {
   const example = examplesOf(model.task, stay, [hour]);
-  const logOdds = await logOddsOf(model, example);
+  const scoring = logOddsOf(model, example);
+  const [logOdds, reliances, uncertainties, questions] = await Promise.all([
+    scoring,
+    reliancesOf(model, example, scoring),
+    scoring.then((own) => uncertaintiesOf(model, example, own)),
+    reasonsFor(model, stay, hour, options, example),
+  ]);
   const prediction = barePrediction(model, stay, hour, logOdds.map(sigmoid));
-  const reliances = await reliancesOf(model, example, logOdds);
-  const uncertainties = await uncertaintiesOf(model, example, logOdds);
-  const questions = await reasonsFor(model, stay, hour, options, example);
   if (library) await foresee(library, questions);
   for (const [label, reasons] of questions.entries()) {
     const { drivers, otherAttribution, completenessError } = reasons;

@@ -1,4 +1,5 @@
 import { type Examples, onePerPatient, selectExamples } from '../clinical/examples.ts';
+import { joinExamples } from '../cohort/features.ts';
 import { readsProcess, without } from '../explain/ablation.ts';
 import { type Reliance, type RelianceSummary, relianceOf, summariseReliance } from '../explain/reliance.ts';
 import { logOddsOf, type Model } from '../predictors/model.ts';
@@ -8,12 +9,12 @@ import { remember } from '../support/collections.ts';
 export async function reliancesOf(
   model: Model,
   examples: Examples,
-  logOdds: Float64Array,
+  scoring: Float64Array | Promise<Float64Array>,
 ): Promise<Reliance[] | undefined> {
   if (!model.typical || !readsProcess(examples.layout)) return undefined;
-  const physiologyOnly = await logOddsOf(model, without('process', examples, model.typical));
-  const processOnly = await logOddsOf(model, without('physiology', examples, model.typical));
-  return Array.from(logOdds, (whole, cell) => relianceOf(whole, physiologyOnly[cell]!, processOnly[cell]!));
+  const halves = (['process', 'physiology'] as const).map((family) => without(family, examples, model.typical!));
+  const [logOdds, scores] = await Promise.all([scoring, logOddsOf(model, joinExamples(model.task, halves))]);
+  return Array.from(logOdds, (whole, cell) => relianceOf(whole, scores[cell]!, scores[logOdds.length + cell]!));
 }
 
 type LabelReliance = RelianceSummary & { label: string };

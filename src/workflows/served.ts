@@ -7,6 +7,7 @@ import type { LoggedPrediction } from '../store/prediction-log.ts';
 import { Problem } from '../support/problem.ts';
 import { explainedPrediction } from './predict.ts';
 import { type PredictionRequest, stayOf } from './requests.ts';
+import { inTurn } from './turns.ts';
 import type { Workspace } from './workspace.ts';
 
 /** A caller's idempotency key, with a digest of what it asked under that key. */
@@ -46,9 +47,11 @@ export async function servePrediction(
   const earlier = earlierAnswer(workspace, retry);
   if (earlier) return earlier;
   const { model, read } = await predictable(workspace, request);
-  const prediction = await workspace.shelf.read((library) =>
-    explainedPrediction(model, read, request.hour, request, library),
-  );
+  const prediction = await workspace.shelf.read((library) => {
+    const explain = () => explainedPrediction(model, read, request.hour, request, library);
+    // The other modes may wait for an encoder or a cluster.
+    return request.queryMode === 'composed' ? inTurn(explain) : explain();
+  });
   if (!prediction.corpus) for (const label of prediction.predictions) label.evidenceNote = noCorpus().message;
   prediction.simulated = request.simulated;
 

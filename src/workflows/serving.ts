@@ -1,6 +1,7 @@
 import { setTimeout } from 'node:timers/promises';
 import { variableNamed } from '../clinical/catalogue.ts';
 import { StayBuilder } from '../clinical/stay.ts';
+import { useSideline } from '../compute/sideline.ts';
 import type { Library } from '../corpus/library.ts';
 import type { Model } from '../predictors/model.ts';
 import { messageOf, Problem } from '../support/problem.ts';
@@ -14,6 +15,7 @@ const HEAD_START_MS = 2000;
 
 /** Loads, compiles and embeds all that a request needs, and keeps it so. Returns the way to stop. */
 export async function keepWarm(workspace: Workspace): Promise<() => void> {
+  useSideline();
   const activeModels = async () => {
     const models: Model[] = [];
     for (const { version, active } of workspace.versions()) {

@@ -17,7 +17,8 @@ export class NeuralPredictor implements Predictor {
 
   async logits(examples: Examples): Promise<Float32Array> {
     const { weights } = this.saved;
-    const batchSize = countOf(examples) === 1 ? 1 : SCORING_BATCH;
+    // A request scores one example, and then its two ablations.
+    const batchSize = countOf(examples) <= 2 ? countOf(examples) || 1 : SCORING_BATCH;
     const scorer = await remember(this.scorers, batchSize, () => compileScorer(this.network, weights, batchSize));
     return scorer.score(scaled(examples, weights));
   }
