@@ -16,6 +16,7 @@ export class Embedder {
   readonly store: VectorStore;
   private readonly models = new Map<string, Promise<TextModel>>();
   private readonly queries = new LRUCache<string, Float32Array>({ max: 5000 });
+  private readonly groups = new LRUCache<string, Map<string, Float32Array>>({ max: 500 });
 
   constructor(
     home: Home,
@@ -70,13 +71,14 @@ export class Embedder {
     }
   }
 
-  /** Embeds at once some queries that are about to be asked for. */
-  async foresee(texts: string[]): Promise<void> {
-    const missing = [...new Set(texts)].filter((text) => !this.queries.has(text));
-    if (missing.length === 0) return;
+  /** The vectors of some queries, from one pass. Their rounding hangs on each other, so they are cached only as a whole. */
+  async together(texts: string[]): Promise<Map<string, Float32Array>> {
+    const name = JSON.stringify(texts);
+    const known = this.groups.get(name);
+    if (known) return known;
     const model = await this.model('query');
-    const vectors = await model.embedAll(missing.map((text) => model.queryTokens(text)));
-    for (const [i, text] of missing.entries()) this.queries.set(text, vectors[i]!);
+    const vectors = await model.embedAll(texts.map((text) => model.queryTokens(text)));
+    return remember(this.groups, name, () => new Map(texts.map((text, i) => [text, vectors[i]!])));
   }
 
   async query(text: string): Promise<Float32Array> {

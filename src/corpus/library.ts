@@ -122,8 +122,8 @@ export class Library implements Volume {
   /** The weighted sum of the terms' vectors. */
   private async queryVector(terms: Term[]): Promise<Float32Array> {
     const total = new Float32Array(this.edition.dimensions);
-    for (const { text, weight } of terms) {
-      const vector = await this.embedder!.query(text);
+    for (const { text, weight, vector: given } of terms) {
+      const vector = given ?? (await this.embedder!.query(text));
       if (vector.length !== total.length) {
         const sizes = `${vector.length} dimensions, and its records have ${total.length}`;
         throw new Problem(

@@ -32,6 +32,8 @@ export interface Question {
   age?: number;
   mode: QueryMode;
   k: number;
+  /** Of those of its literal sub-queries that have been embedded already. */
+  vectors?: Map<string, Float32Array>;
 }
 
 export interface DriverCitation extends Citation {
@@ -114,7 +116,8 @@ async function nearestToLiteral(
 ): Promise<Ranked[]> {
   const found: Ranked[] = [];
   for (const { stream, terms } of subQueriesOf(question).filter((query) => streams.includes(query.stream))) {
-    const hits = await library.search(terms, scopeOf(question), question.k, library.embedder ? 'dense' : 'bm25');
+    const embedded = terms.map((term) => ({ ...term, vector: question.vectors?.get(term.text) }));
+    const hits = await library.search(embedded, scopeOf(question), question.k, library.embedder ? 'dense' : 'bm25');
     found.push(...hits.map(({ key, score }) => ({ key, score, stream })));
   }
   found.sort((a, b) => b.score - a.score);
@@ -136,16 +139,18 @@ export async function rankedIds(
   };
 }
 
-/** Lets the literal sub-queries of several questions pass through the encoder together. */
-export async function foresee(library: Library, questions: Question[]): Promise<void> {
+/** Each question's evidence. Their literal sub-queries pass through the encoder together. */
+export async function retrieveAll(library: Library, questions: Question[]): Promise<Evidence[]> {
   const terms = questions.flatMap((own) =>
     own.mode === 'literal' ? subQueriesOf(own).flatMap(({ terms }) => terms) : [],
   );
-  await library.embedder?.foresee(terms.map(({ text }) => text));
+  const vectors = terms.length > 0 ? await library.embedder?.together(terms.map(({ text }) => text)) : undefined;
+  const all: Evidence[] = [];
+  for (const question of questions) all.push(await retrieve(library, { ...question, vectors }));
+  return all;
 }
 
 export async function retrieve(library: Library, question: Question): Promise<Evidence> {
-  await foresee(library, [question]);
   const cite = citer(library, question);
   const evidence = (await rank(library, question, STREAMS)).map(cite);
   const later = { ...question, era: yearsAfter(question.era) };

@@ -8,7 +8,7 @@ import { findingsAt } from '../cohort/findings.ts';
 import { constantAt } from '../cohort/readings.ts';
 import type { ReadStay } from '../cohort/source.ts';
 import type { Library } from '../corpus/library.ts';
-import { foresee, type Question, retrieve } from '../evidence/retrieve.ts';
+import { type Question, retrieveAll } from '../evidence/retrieve.ts';
 import { type Explanation, explain } from '../explain/drivers.ts';
 import type { Prediction } from '../explain/prediction.ts';
 import { logOddsOf, type Model, uncertaintiesOf } from '../predictors/model.ts';
@@ -84,16 +84,15 @@ export async function explainedPrediction(
     reasonsFor(model, stay, hour, options, example),
   ]);
   const prediction = barePrediction(model, stay, hour, logOdds.map(sigmoid));
-  if (library) await foresee(library, questions);
+  const evidence = library && (await retrieveAll(library, questions));
   for (const [label, reasons] of questions.entries()) {
     const { drivers, otherAttribution, completenessError } = reasons;
-    const evidence = library && (await retrieve(library, reasons));
     const reliance = reliances?.[label];
     Object.assign(
       prediction.predictions[label]!,
       uncertainties?.[label],
       { completenessError, drivers, otherAttribution, reliance },
-      evidence,
+      evidence?.[label],
     );
   }
   return {

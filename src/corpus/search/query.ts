@@ -5,6 +5,8 @@ import type { StoredPaper } from '../corpus.ts';
 export interface Term {
   text: string;
   weight: number;
+  /** If the text has been embedded already. */
+  vector?: Float32Array;
 }
 
 /** Which records a search may return. Retracted and excluded records and notices are outside every scope. */
