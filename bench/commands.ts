@@ -40,7 +40,9 @@ async function timeAll(size: string, scale: number) {
     for (const line of lines.trim().split('\n')) await run(line);
   };
 
-  const papers = realPapers().slice(0, 1500 * scale);
+  const papers = realPapers()
+    .filter(({ pmid }) => pmid)
+    .slice(0, 1200 * scale);
   writeFileSync('records.jsonl', papers.map(asJsonLine).join(''));
   writeFileSync('guideline.md', papers[0]!.abstract!);
   writeFileSync('searches.txt', 'all = sepsis\n');
@@ -89,7 +91,7 @@ async function timeAll(size: string, scale: number) {
     predict | stays --format physionet2019 --evidence
     drift | --cohort later
     shift explore | --cohort later
-    shift benchmark | --draws 2
+    shift benchmark | --draws 2 --patients 100
     coefficients | ${early} --out coefficients.json
     evaluate model | --cohort later
     evaluate explainers | --cohort later --patients ${2 * scale}
