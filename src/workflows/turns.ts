@@ -16,6 +16,8 @@ export function noteConnection(): void {
  */
 export function inTurn<T>(work: () => Promise<T>): Promise<T> {
   return turns(async () => {
+    // The first may come within the present turn, with no chance of a connection before it.
+    await setImmediate();
     for (let turn = 0, seen = -1; turn < MOST_TURNS_YIELDED && seen !== connections; turn++) {
       seen = connections;
       await setImmediate();
