@@ -1,6 +1,7 @@
+import { isBusy } from '../store/faults.ts';
 import type { Home } from '../store/home.ts';
 import { digestOfLines } from '../support/bytes.ts';
-import { messageOf, Problem, systemCodeOf } from '../support/problem.ts';
+import { messageOf, Problem } from '../support/problem.ts';
 import type { Progress } from '../support/progress.ts';
 import { Corpus, type Edition, type Volume } from './corpus.ts';
 import { type Changes, Editor } from './editor.ts';
@@ -94,7 +95,7 @@ function begin(corpus: Corpus): void {
     corpus.database.pragma('cache_size = -32768');
     corpus.database.exec('BEGIN IMMEDIATE');
   } catch (error) {
-    if (systemCodeOf(error) !== 'SQLITE_BUSY') throw error;
+    if (!isBusy(error)) throw error;
     throw new Problem('busy', 'Another command is changing this corpus; run this one when it has finished');
   }
 }

@@ -88,8 +88,7 @@ export function createApp(workspace: Workspace, logger: Logger): Express {
   // A body is read only once its sender is known and within the limits.
   const authorise = authoriser(workspace);
   const [limiter, shedder] = [rateLimiter(requestsPerMinute), loadShedder(maxInFlight)];
-  // Metrics matter most under overload.
-  const limitsOn = ({ name }: Route) => (name === 'metrics' ? [limiter] : [limiter, shedder]);
+  const limitsOn = ({ neverShed }: Route) => (neverShed ? [limiter] : [limiter, shedder]);
   const json = express.json({
     limit: maxBodyMegabytes * 2 ** 20,
     type: ['application/json', 'application/fhir+json'],

@@ -39,6 +39,8 @@ export interface Route<Query extends z.ZodObject = z.ZodObject, Body extends z.Z
   body?: Body;
   /** Whether it takes an Idempotency-Key. */
   idempotent?: true;
+  /** Whether it is answered under overload too. */
+  neverShed?: true;
   response: z.ZodType;
   mediaType?: string;
   handle(call: Call<z.output<Query>, z.output<Body>>): unknown;

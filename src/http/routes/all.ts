@@ -38,6 +38,7 @@ export function allRoutes(metrics?: Metrics): Route[] {
       method: 'get',
       path: '/metrics',
       summary: 'Prometheus metrics',
+      neverShed: true,
       access: ANY_ROLE,
       mediaType: 'text/plain',
       response: z.string(),
